@@ -1,0 +1,5 @@
+//! All SQL, for both engines.
+
+pub mod db;
+pub mod migrate;
+pub mod tls;
