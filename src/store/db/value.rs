@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::domain::{DomainId, Error, LinkId, Result, Time, UserId, WorkspaceId};
+use crate::domain::{DomainId, Error, LinkId, Result, Slot, Time, UserId, WorkspaceId};
 
 /// A parameter. Nulls keep their type, because PostgreSQL is told each parameter's.
 #[derive(Clone, Debug)]
@@ -125,7 +125,7 @@ macro_rules! integer_columns {
     )*};
 }
 
-integer_columns!(Time, LinkId, WorkspaceId, UserId, DomainId);
+integer_columns!(Slot, Time, LinkId, WorkspaceId, UserId, DomainId);
 
 impl FromCell for Cell {
     fn from_cell(cell: Cell) -> Option<Self> {
