@@ -1,0 +1,136 @@
+//! Search: the words of a link, and whether a query's words each begin one of them.
+
+use percent_encoding::percent_decode_str;
+use sha2::{Digest, Sha256};
+use unicode_normalization::UnicodeNormalization;
+use unicode_properties::{GeneralCategoryGroup, UnicodeEmoji, UnicodeGeneralCategory};
+
+use super::code::fold_case;
+use super::link::Link;
+use super::target::{Parts, Target};
+use super::{Error, Result, WorkspaceId};
+
+/// Longer words are cut, in links and queries alike.
+const WORD_BYTES: usize = 40;
+const MAX_QUERY_WORDS: usize = 32;
+
+/// The words of a search. A link fits if each begins one of its words.
+#[derive(Clone, Debug)]
+pub struct Query(Vec<String>);
+
+impl Query {
+    pub fn parse(text: &str) -> Result<Self> {
+        if text.len() > 60_000 {
+            return Err(Error::invalid("invalid_filter", "q must be at most 60,000 bytes").on("q"));
+        }
+        let text = text.trim();
+        let mut words = Vec::new();
+        let mut add = |word: &str| words.push(word.to_owned());
+        match url::Url::parse(text).ok().filter(url::Url::has_host) {
+            Some(url) => url_words(url.as_str(), &mut add),
+            None => text_words(text, &mut add),
+        }
+        // The longest words narrow a search most.
+        words.sort_by(|one, other| other.len().cmp(&one.len()).then(one.cmp(other)));
+        words.dedup();
+        Ok(Self(words))
+    }
+
+    pub fn fits(&self, link: &Link) -> bool {
+        let mut missing: Vec<&str> = self.0.iter().map(String::as_str).collect();
+        link_words(link, &mut |word| missing.retain(|wanted| !word.starts_with(wanted)));
+        !self.0.is_empty() && missing.is_empty()
+    }
+
+    /// The prefixes to ask the index for. Its answer is a superset, which [`Query::fits`] narrows.
+    pub fn terms(&self, workspace: WorkspaceId) -> Vec<String> {
+        self.0.iter().take(MAX_QUERY_WORDS).map(|word| format!("{}x{word}", workspace.0)).collect()
+    }
+}
+
+/// What the index holds for a link. Each term starts with the workspace, so a search reads only its own.
+pub fn document(link: &Link) -> String {
+    let mut words = indexmap::IndexSet::<String, foldhash::fast::RandomState>::default();
+    link_words(link, &mut |word| drop(words.insert(word.to_owned())));
+    let prefix = format!(" {}x", link.workspace.0);
+    let mut document = target_term(link.workspace, &link.content.target);
+    document.extend(words.iter().flat_map(|word| [prefix.as_str(), word]));
+    document
+}
+
+/// The term by which `reuse` finds the links to a target.
+pub fn target_term(workspace: WorkspaceId, target: &Target) -> String {
+    format!("{}y{}", workspace.0, hex::encode(&Sha256::digest(target.as_str())[..6]))
+}
+
+fn link_words(link: &Link, each: &mut impl FnMut(&str)) {
+    url_words(link.content.target.as_str(), each);
+    let content = &link.content;
+    let codes = link.codes().map(super::code::Code::as_str);
+    for text in codes.chain(content.title.as_deref()).chain(content.tags.iter().map(String::as_str)) {
+        text_words(text, each);
+    }
+}
+
+/// A URL as people read it: decoded, and without the scheme that nearly all share.
+fn url_words(url: &str, each: &mut impl FnMut(&str)) {
+    if url.contains("xn--") {
+        text_words(&idna::domain_to_unicode(Parts::of(url).host()).0, each);
+    }
+    let bare = url.strip_prefix("https://").or_else(|| url.strip_prefix("http://")).unwrap_or(url);
+    text_words(&percent_decode_str(bare).decode_utf8_lossy(), each);
+}
+
+/// Runs of letters and digits, without case or Latin accents. Scripts without spaces go by character.
+fn text_words(text: &str, each: &mut impl FnMut(&str)) {
+    let mut folded = fold_case(text);
+    if !folded.is_ascii() {
+        folded =
+            folded.nfkd().filter(|c| !('\u{300}'..='\u{36f}').contains(c)).nfc().collect::<String>().into();
+    }
+    let mut emit = |word: &str| {
+        if !word.is_empty() {
+            each(&word[..word.floor_char_boundary(WORD_BYTES)]);
+        }
+    };
+    let mut start = 0;
+    for (at, c) in folded.char_indices().filter(|(_, c)| !c.is_ascii_alphanumeric()) {
+        let alone = !c.is_ascii() && stands_alone(c);
+        let joins = !c.is_ascii()
+            && (c.is_alphanumeric() || c.general_category_group() == GeneralCategoryGroup::Mark);
+        if alone || !joins {
+            emit(&folded[start..at]);
+            start = at + c.len_utf8();
+        }
+        if alone {
+            emit(&folded[at..start]);
+        }
+    }
+    emit(&folded[start..]);
+}
+
+/// Thai, Lao, kana, Han and emoji.
+fn stands_alone(c: char) -> bool {
+    c.is_emoji_char()
+        || matches!(c, '\u{e00}'..='\u{eff}' | '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{20000}'..='\u{3ffff}')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn words(text: &str) -> Vec<String> {
+        let mut words = Query::parse(text).unwrap().0;
+        words.sort();
+        words
+    }
+
+    #[test]
+    fn text_is_cut_into_words_as_people_read_it() {
+        assert_eq!(words("Crème-Brûlée, 100%_x"), ["100", "brulee", "creme", "x"]);
+        assert_eq!(words("東京tour🎉"), ["tour", "京", "東", "🎉"]);
+        assert_eq!(words("https://example.com/q3%20plan"), ["com", "example", "plan", "q3"]);
+        assert!(words("https://bücher.example/").contains(&"bucher".to_owned()));
+        assert!(words("\"*' -").is_empty());
+    }
+}
