@@ -9,6 +9,8 @@ pub mod routing;
 pub mod search;
 pub mod secret;
 pub mod site;
+pub mod spreadsheet;
+pub mod stats;
 pub mod target;
 mod time;
 pub mod visitor;

@@ -1,0 +1,229 @@
+//! The parameters that choose clicks, and their checking.
+
+use jiff::civil::Date;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::{Calendar, Interval, UNKNOWN};
+use crate::domain::visitor::{Country, Device};
+use crate::domain::{Error, Result, Time};
+
+/// Something known about every click.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dimension {
+    Actor,
+    Device,
+    Os,
+    Browser,
+    Country,
+    Language,
+    Referrer,
+    UtmSource,
+    UtmMedium,
+    UtmCampaign,
+    Served,
+    Scan,
+    Domain,
+}
+
+/// A checked range and filters.
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    pub from: Option<Time>,
+    /// The first instant left out.
+    pub to: Option<Time>,
+    pub calendar: Calendar,
+    /// All must hold. Values match in any ASCII letter case.
+    pub filters: Vec<(Dimension, String)>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum ClicksFormat {
+    #[default]
+    Json,
+    Csv,
+}
+
+/// Gives each query the shared parameters. Serde's `flatten` would stop it from refusing unknown ones.
+macro_rules! queries {
+    ($($name:ident { $($own:tt)* })*) => {$(
+        #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+        #[serde(rename_all = "camelCase", deny_unknown_fields)]
+        #[into_params(parameter_in = Query)]
+        pub struct $name {
+            /// The first instant counted: an RFC 3339 time, or a date in `tz`.
+            pub from: Option<String>,
+            /// The first instant left out, or the last date counted.
+            pub to: Option<String>,
+            /// An IANA time zone. The default is UTC.
+            pub tz: Option<String>,
+            /// Only the links that have this tag now.
+            pub tag: Option<String>,
+            /// Only visits to this domain.
+            pub domain: Option<String>,
+            /// A host, `direct` or `unknown`.
+            pub referrer: Option<String>,
+            /// An ISO code, or `unknown`.
+            pub country: Option<String>,
+            /// `desktop`, `mobile`, `tablet` or `unknown`.
+            pub device: Option<String>,
+            pub browser: Option<String>,
+            pub os: Option<String>,
+            /// Such as `de`.
+            pub language: Option<String>,
+            pub utm_source: Option<String>,
+            pub utm_medium: Option<String>,
+            pub utm_campaign: Option<String>,
+            /// `url`, `rules[0]`, `variants[1]` and so on.
+            pub served: Option<String>,
+            /// Only QR scans, or only other visits.
+            pub scan: Option<bool>,
+            $($own)*
+        }
+
+        impl $name {
+            pub fn selection(&self) -> Result<Selection> {
+                let scan = self.scan.map(|scan| scan.to_string());
+                let filters = [
+                    (Dimension::Referrer, &self.referrer),
+                    (Dimension::Country, &self.country),
+                    (Dimension::Device, &self.device),
+                    (Dimension::Browser, &self.browser),
+                    (Dimension::Os, &self.os),
+                    (Dimension::Language, &self.language),
+                    (Dimension::UtmSource, &self.utm_source),
+                    (Dimension::UtmMedium, &self.utm_medium),
+                    (Dimension::UtmCampaign, &self.utm_campaign),
+                    (Dimension::Served, &self.served),
+                    (Dimension::Scan, &scan),
+                ];
+                Selection::parse(given(&self.from), given(&self.to), given(&self.tz), &filters)
+            }
+        }
+    )*};
+}
+
+queries! {
+    StatsQuery {
+        /// The default is `day`, or `month` for a range of over two years.
+        #[param(inline)]
+        pub interval: Option<Interval>,
+        /// The most entries in each list, up to the default of 1,000.
+        pub limit: Option<usize>,
+    }
+    TopLinksQuery {
+        /// Up to 1,000. The default is 10.
+        pub limit: Option<usize>,
+    }
+    ClicksQuery {
+        /// Also list visits by bots.
+        pub bots: Option<bool>,
+        /// `csv` streams every match, without pages.
+        #[param(inline)]
+        pub format: Option<ClicksFormat>,
+        /// Up to 1,000.
+        pub limit: Option<usize>,
+        pub cursor: Option<String>,
+    }
+}
+
+/// A form sends its empty fields too.
+fn given(parameter: &Option<String>) -> Option<&str> {
+    parameter.as_deref().filter(|text| !text.is_empty())
+}
+
+impl Selection {
+    fn parse(
+        from: Option<&str>,
+        to: Option<&str>,
+        zone: Option<&str>,
+        filters: &[(Dimension, &Option<String>)],
+    ) -> Result<Self> {
+        let calendar = zone.map(Calendar::of_zone).transpose()?.unwrap_or_default();
+        let from = from.map(|text| bound("from", text, &calendar, Some)).transpose()?;
+        let to = to.map(|text| bound("to", text, &calendar, |date| date.tomorrow().ok())).transpose()?;
+        if from.zip(to).is_some_and(|(from, to)| from >= to) {
+            let detail = "The range is empty: `from` must be before `to`";
+            return Err(Error::invalid("invalid_range", detail).on("from"));
+        }
+        let filters = filters.iter().filter_map(|(dimension, value)| Some(filter(*dimension, given(value)?)));
+        Ok(Self { from, to, calendar, filters: filters.collect::<Result<_>>()? })
+    }
+
+    pub fn is_everything(&self) -> bool {
+        self.from.is_none() && self.to.is_none() && self.filters.is_empty()
+    }
+}
+
+fn bound(name: &str, text: &str, calendar: &Calendar, day: fn(Date) -> Option<Date>) -> Result<Time> {
+    let time = match text.len() {
+        10 => text.parse().ok().and_then(day).and_then(|date| calendar.start_of(date)),
+        // The plus of an offset arrives as a space unless the caller escaped it.
+        _ => text.parse().or_else(|_| text.replace(' ', "+").parse()).ok(),
+    };
+    time.ok_or_else(|| {
+        let detail = format!(
+            "`{name}` must be an RFC 3339 time, such as 2030-01-31T09:00:00Z, or a date, not {text:.64}"
+        );
+        Error::invalid("invalid_time", detail).on(name)
+    })
+}
+
+fn filter(dimension: Dimension, value: &str) -> Result<(Dimension, String)> {
+    let is = |name: &str| name.eq_ignore_ascii_case(value);
+    let refuse = |name: &str, rule: &str| {
+        Err(Error::invalid("invalid_filter", format!("`{name}` must be {rule}")).on(name))
+    };
+    match dimension {
+        Dimension::Device if !Device::ALL.into_iter().map(Device::name).any(is) => {
+            refuse("device", "desktop, mobile, tablet or unknown")
+        }
+        Dimension::Country if !is(UNKNOWN) && Country::parse(value.as_bytes()).is_none() => {
+            refuse("country", "a two-letter ISO code, such as DE, or unknown")
+        }
+        // Regions are not recorded, so `de-AT` can only mean `de`.
+        Dimension::Language => Ok((dimension, value.split('-').next().unwrap_or(value).to_owned())),
+        _ => Ok((dimension, value.to_owned())),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn selection(query: &str) -> Result<Selection> {
+        serde_urlencoded::from_str::<StatsQuery>(query).unwrap().selection()
+    }
+
+    #[test]
+    fn dates_are_whole_days_in_the_zone() {
+        let chosen = selection("from=2025-06-01&to=2025-06-01&tz=Asia/Kolkata&country=").unwrap();
+        assert_eq!(chosen.from.unwrap().to_string(), "2025-05-31T18:30:00Z");
+        assert_eq!(chosen.to.unwrap().to_string(), "2025-06-01T18:30:00Z");
+        assert!(chosen.filters.is_empty());
+    }
+
+    #[test]
+    fn an_offset_needs_no_escaping() {
+        let chosen = selection("from=2025-06-01T00:00:00+02:00").unwrap();
+        assert_eq!(chosen.from.unwrap().to_string(), "2025-05-31T22:00:00Z");
+    }
+
+    #[test]
+    fn a_refusal_names_its_parameter() {
+        for (query, field) in [
+            ("tz=Mars/Olympus", "tz"),
+            ("tz=../../etc/passwd", "tz"),
+            ("from=yesterday", "from"),
+            ("to=2025-02-30", "to"),
+            ("from=2025-02-02&to=2025-01-01", "from"),
+            ("device=fridge", "device"),
+            ("country=Germany", "country"),
+        ] {
+            let error = selection(query).unwrap_err();
+            assert_eq!(error.field.as_deref(), Some(field), "{query}");
+            assert!(error.detail.contains(&format!("`{field}`")), "{query}: {error}");
+        }
+    }
+}
