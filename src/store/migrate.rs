@@ -21,10 +21,13 @@ macro_rules! step {
 }
 
 /// The groups in the main database, in the order they are made.
-pub const MAIN: &[Schema] = &[Schema { name: "links", steps: &[step!("links-1.sql")] }];
+pub const MAIN: &[Schema] = &[
+    Schema { name: "links", steps: &[step!("links-1.sql")] },
+    Schema { name: "erasures", steps: &[step!("erasures-1.sql")] },
+];
 
 /// The groups that SQLite keeps in its second file.
-pub const CLICKS: &[Schema] = &[];
+pub const CLICKS: &[Schema] = &[Schema { name: "clicks", steps: &[step!("clicks-1.sql")] }];
 
 /// Nodes that start together take this lock in turn, so the first migrates and the rest find it done.
 const LOCK_FOR_MIGRATION: &str = "SET LOCAL lock_timeout = 0; SELECT pg_advisory_xact_lock(7811343311)";

@@ -1,5 +1,6 @@
 //! All SQL, for both engines.
 
+pub mod clicks;
 pub mod db;
 pub mod migrate;
 pub mod tls;

@@ -1,0 +1,147 @@
+//! Writes a click's five facet lines. Whatever the headers hold, each is short and free of control characters.
+
+use std::fmt::Write as _;
+
+use crate::clicks::Click;
+use crate::clicks::packed::{BOT, FACETS, PERSON};
+use crate::domain::DomainId;
+use crate::domain::stats::{DIRECT, UNKNOWN};
+use crate::domain::visitor::{Actor, Country, Served, accepted_languages};
+
+const LONGEST_HOST: usize = 253;
+const LONGEST_UTM: usize = 100;
+
+/// Buffers that are reused from click to click.
+#[derive(Default)]
+pub struct Lines {
+    agent: String,
+    language: String,
+    referrer: String,
+    delivery: String,
+}
+
+impl Lines {
+    pub fn of<'a>(&'a mut self, click: &'a Click) -> [&'a str; FACETS] {
+        let agent = click.profile.agent;
+        let actor = if agent.actor == Actor::Person { PERSON } else { BOT };
+        self.agent.clear();
+        self.agent.extend([actor, "\t", agent.device.name(), "\t", agent.os.name(), "\t", agent.browser]);
+        lowercase(&mut self.language, language(click.accept_language).unwrap_or(UNKNOWN));
+        let referrer = if click.referer.is_empty() { Some(DIRECT) } else { host(click.referer) };
+        lowercase(&mut self.referrer, referrer.unwrap_or(UNKNOWN));
+        delivery(&mut self.delivery, click);
+        let country = click.profile.country.as_ref().map_or(UNKNOWN, Country::as_str);
+        [&self.agent, country, &self.language, &self.referrer, &self.delivery]
+    }
+}
+
+fn lowercase(line: &mut String, text: &str) {
+    line.clear();
+    line.push_str(text);
+    line.make_ascii_lowercase();
+}
+
+/// The first of the most preferred languages, without its region.
+fn language(header: &[u8]) -> Option<&str> {
+    let mut best = ("", 0);
+    for candidate in accepted_languages(std::str::from_utf8(header).ok()?) {
+        if candidate.1 > best.1 {
+            best = candidate;
+        }
+        if best.1 == 1000 {
+            break;
+        }
+    }
+    best.0.get(..best.0.bytes().take_while(u8::is_ascii_alphabetic).count()).filter(|main| !main.is_empty())
+}
+
+/// Browsers send referrers already normalised, so this is a scan and not a URL parser, at a tenth of the cost.
+fn host(referer: &[u8]) -> Option<&str> {
+    let colon = referer.iter().position(|&byte| byte == b':')?;
+    let rest = referer[colon..].strip_prefix(b"://")?;
+    let authority = rest.split(|byte| matches!(byte, b'/' | b'?' | b'#' | b'\\')).next()?;
+    let authority = authority.rsplit(|&byte| byte == b'@').next()?;
+    let (host, is_valid) = if authority.starts_with(b"[") {
+        let end = authority.iter().position(|&byte| byte == b']')?;
+        (
+            &authority[..=end],
+            std::str::from_utf8(&authority[1..end]).ok()?.parse::<std::net::Ipv6Addr>().is_ok(),
+        )
+    } else {
+        let host = authority.split(|&byte| byte == b':').next()?;
+        let host = host.strip_suffix(b".").unwrap_or(host);
+        (host, host.iter().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'-' | b'_')))
+    };
+    std::str::from_utf8(host).ok().filter(|host| is_valid && (1..=LONGEST_HOST).contains(&host.len()))
+}
+
+fn delivery(line: &mut String, click: &Click) {
+    line.clear();
+    let _ = match click.served {
+        Served::Target => line.write_str("url"),
+        Served::Rule(place) => write!(line, "rules[{place}]"),
+        Served::Variant(place) => write!(line, "variants[{place}]"),
+    };
+    line.push_str(if click.scan { "\ttrue\t" } else { "\tfalse\t" });
+    let _ = if click.domain == DomainId::MAIN {
+        line.write_char('0')
+    } else {
+        write!(line, "{}", click.domain.0)
+    };
+
+    let Some((before, query)) = click.location.split_once('?') else { return };
+    if before.contains('#') || !query.contains("utm_") {
+        return;
+    }
+    let query = query.split_once('#').map_or(query, |(query, _)| query);
+    let mut pairs = [None; 3];
+    for pair in query.as_bytes().split(|&byte| byte == b'&') {
+        let keys: [&[u8]; 3] = [b"utm_source=", b"utm_medium=", b"utm_campaign="];
+        if let Some(place) = keys.iter().position(|key| pair.starts_with(key)) {
+            pairs[place].get_or_insert(pair);
+        }
+    }
+    for pair in pairs {
+        line.push('\t');
+        if let Some((_, value)) = url::form_urlencoded::parse(pair.unwrap_or_default()).next() {
+            line.extend(value.chars().filter(|character| !character.is_control()).take(LONGEST_UTM));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_referrers_host_is_kept() {
+        for (referer, expected) in [
+            ("https://news.example.com/item?id=1#top", Some("news.example.com")),
+            ("https://ann:secret@example.com.:8443", Some("example.com")),
+            ("https://example.com?mail=a@b.example", Some("example.com")),
+            ("android-app://com.google.android.gm/", Some("com.google.android.gm")),
+            ("http://[2001:db8::1]:80/", Some("[2001:db8::1]")),
+            ("http://[=6*7]/", None),
+            ("https://a\tb/", None),
+            ("https:///path", None),
+            ("about:blank", None),
+            ("=6*7", None),
+            (&format!("https://{}", "a".repeat(3000)), None),
+        ] {
+            assert_eq!(host(referer.as_bytes()), expected, "{referer}");
+        }
+        assert_eq!(host(b"https://example.com/\xff"), Some("example.com"));
+    }
+
+    #[test]
+    fn the_language_is_the_most_preferred_one() {
+        for (header, expected) in [
+            ("de-AT,de;q=0.9,en;q=0.8", Some("de")),
+            ("en;q=0.5, fil;q=0.9, fr;q=0.9", Some("fil")),
+            ("*", None),
+            ("", None),
+        ] {
+            assert_eq!(language(header.as_bytes()), expected, "{header}");
+        }
+    }
+}

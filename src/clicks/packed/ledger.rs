@@ -1,0 +1,143 @@
+//! A number for each link, packed in sheets of neighbouring links so that a fold rewrites few rows.
+//!
+//! A sheet is a version byte, then for each link the step from the link before and its number, as varints.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
+
+use super::wire::{put_varint, take_varint, unreadable};
+use crate::domain::{LinkId, Result, Time, WorkspaceId};
+use crate::store::clicks::Erasure;
+
+const VERSION: u8 = 1;
+/// A sheet covers 2,048 link ids.
+const SHEET_BITS: u32 = 11;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Book {
+    /// Clicks by people in the pages, erased ones included until they are purged.
+    Folded = 0,
+    Undated = 1,
+    /// The last instant erased. It stays for good, because clicks can arrive at any time after.
+    Cutoff = 2,
+}
+
+impl Book {
+    pub fn sheet(self, workspace: WorkspaceId, link: LinkId) -> i64 {
+        workspace.0 << 32 | (self as i64) << 30 | link.0 >> SHEET_BITS
+    }
+
+    pub fn sheets(self, workspace: WorkspaceId) -> RangeInclusive<i64> {
+        let first = self.sheet(workspace, LinkId(0));
+        first..=first + (1 << 30) - 1
+    }
+}
+
+/// The sheets that have been loaded, with any changes to them.
+#[derive(Default)]
+pub struct Ledger {
+    sheets: BTreeMap<i64, Vec<u8>>,
+    changed: BTreeSet<i64>,
+}
+
+impl Ledger {
+    /// The links and numbers on stored `sheets` of one book, in order of link.
+    pub fn entries(sheets: &[(i64, Vec<u8>)]) -> Result<Vec<(LinkId, i64)>> {
+        let mut entries = Vec::with_capacity(sheets.iter().map(|(_, data)| data.len() / 2).sum());
+        sheets.iter().try_for_each(|(_, data)| unpack(data, &mut entries)).ok_or_else(unreadable)?;
+        if !entries.is_sorted() {
+            entries.sort_unstable();
+        }
+        Ok(entries)
+    }
+
+    /// Adds stored sheets. One that is here already may have changes, and stays.
+    pub fn load(&mut self, sheets: Vec<(i64, Vec<u8>)>) {
+        for (id, data) in sheets {
+            self.sheets.entry(id).or_insert(data);
+        }
+    }
+
+    /// Combines each change into its link's number, which is 0 when absent. Their sheets must be loaded.
+    pub fn amend(
+        &mut self,
+        book: Book,
+        mut changes: Vec<(WorkspaceId, LinkId, i64)>,
+        combine: fn(i64, i64) -> i64,
+    ) -> Result<()> {
+        changes.sort_unstable_by_key(|&(workspace, link, _)| (workspace, link));
+        let sheet = |change: &(WorkspaceId, LinkId, i64)| book.sheet(change.0, change.1);
+        let mut entries = Vec::new();
+        for changes in changes.chunk_by(|a, b| sheet(a) == sheet(b)) {
+            let id = sheet(&changes[0]);
+            let data = self.sheets.entry(id).or_default();
+            entries.clear();
+            unpack(data, &mut entries).ok_or_else(unreadable)?;
+            let first = changes[0].1.0 >> SHEET_BITS << SHEET_BITS;
+            let place = |link: LinkId| (link.0 % (1 << SHEET_BITS)) as usize;
+            let mut numbers = [0; 1 << SHEET_BITS];
+            entries.iter().for_each(|&(link, number)| numbers[place(link)] = number);
+            changes
+                .iter()
+                .for_each(|&(_, link, by)| numbers[place(link)] = combine(numbers[place(link)], by));
+            *data = pack((first..).zip(numbers).filter(|&(_, number)| number > 0));
+            self.changed.insert(id);
+        }
+        Ok(())
+    }
+
+    pub fn into_changed(self) -> Vec<(i64, Vec<u8>)> {
+        self.sheets.into_iter().filter(|(id, _)| self.changed.contains(id)).collect()
+    }
+}
+
+fn pack(entries: impl Iterator<Item = (i64, i64)>) -> Vec<u8> {
+    let mut data = vec![VERSION];
+    let mut previous = 0;
+    for (link, number) in entries {
+        put_varint(&mut data, (link - previous) as u64);
+        put_varint(&mut data, number as u64);
+        previous = link;
+    }
+    if data.len() == 1 { Vec::new() } else { data }
+}
+
+fn unpack(mut data: &[u8], entries: &mut Vec<(LinkId, i64)>) -> Option<()> {
+    if data.split_off_first().is_some_and(|&version| version != VERSION) {
+        return None;
+    }
+    let mut link = 0i64;
+    while !data.is_empty() {
+        link = link.checked_add_unsigned(take_varint(&mut data)?)?;
+        entries.push((LinkId(link), take_varint(&mut data)? as i64));
+    }
+    Some(())
+}
+
+/// For each erased link, the last instant erased.
+#[derive(Clone, Default)]
+pub struct Cutoffs(Vec<(LinkId, Time)>);
+
+impl Cutoffs {
+    pub fn pending(erasures: &[Erasure]) -> Self {
+        Self::new(erasures.iter().map(|erasure| (erasure.link, erasure.cutoff)).collect())
+    }
+
+    pub fn on_sheets(sheets: &[(i64, Vec<u8>)]) -> Result<Self> {
+        Ok(Self::new(Ledger::entries(sheets)?.into_iter().map(|(link, at)| (link, Time(at))).collect()))
+    }
+
+    fn new(mut cutoffs: Vec<(LinkId, Time)>) -> Self {
+        cutoffs.sort_unstable();
+        Self(cutoffs)
+    }
+
+    pub fn erases(&self, link: LinkId, at: Time) -> bool {
+        self.0.binary_search_by_key(&link, |&(link, _)| link).is_ok_and(|found| at <= self.0[found].1)
+    }
+
+    /// Whether any link from `first` to `last` has a cut-off.
+    pub fn touches(&self, first: LinkId, last: LinkId) -> bool {
+        self.0.get(self.0.partition_point(|&(link, _)| link < first)).is_some_and(|&(link, _)| link <= last)
+    }
+}

@@ -1,0 +1,95 @@
+//! Answers from the pages and the tail, as of one snapshot, leaving out whatever has been erased.
+
+mod counts;
+mod scan;
+mod sieve;
+mod singles;
+mod statistics;
+mod top;
+
+use std::sync::Arc;
+
+use tokio::sync::Semaphore;
+
+pub use self::counts::Ranking;
+pub use self::singles::{Position, Single};
+use super::compute;
+use super::packed::{Batch, Block, Book, Cutoffs};
+use crate::domain::{LinkId, Result, WorkspaceId};
+use crate::store::clicks::{BlockInfo, ClickSnapshot};
+
+/// Queries load about this many clicks at a time: some two megabytes.
+const ROWS_AT_ONCE: usize = 100_000;
+
+/// The links that a query is about.
+#[derive(Clone, Debug)]
+pub struct Scope {
+    workspace: WorkspaceId,
+    /// In order; without it, all of the workspace's.
+    links: Option<Arc<[LinkId]>>,
+}
+
+impl Scope {
+    pub fn workspace(workspace: WorkspaceId) -> Self {
+        Self { workspace, links: None }
+    }
+
+    pub fn links(workspace: WorkspaceId, mut links: Vec<LinkId>) -> Self {
+        links.sort_unstable();
+        Self { workspace, links: Some(links.into()) }
+    }
+
+    fn holds(&self, workspace: WorkspaceId, link: LinkId) -> bool {
+        workspace == self.workspace
+            && self.links.as_ref().is_none_or(|links| links.binary_search(&link).is_ok())
+    }
+}
+
+/// Keeps statistics from taking all connections, or the processor time that visits need.
+pub struct Turns {
+    scans: Semaphore,
+    /// Taken anew for each portion of pages, so that a short scan is not stuck behind a long one.
+    processors: Semaphore,
+}
+
+impl Default for Turns {
+    fn default() -> Self {
+        let processors = std::thread::available_parallelism().map_or(1, |count| count.get().div_ceil(2));
+        Self { scans: Semaphore::new(3), processors: Semaphore::new(processors) }
+    }
+}
+
+/// The clicks in `blocks` of the tail whose links are `wanted`, less the erased ones.
+async fn read_tail(
+    snapshot: &mut ClickSnapshot,
+    blocks: &[BlockInfo],
+    pending: &Arc<Cutoffs>,
+    wanted: impl Fn(WorkspaceId, LinkId) -> bool + Send + 'static,
+) -> Result<Batch> {
+    let blocks = snapshot.block_data(blocks.iter().map(|block| block.id).collect()).await?;
+    let pending = pending.clone();
+    let unpack = compute(move || {
+        let mut batch = Batch::default();
+        for data in blocks {
+            let block = Block::read(&data)?;
+            let is_kept = |&row: &usize| {
+                wanted(block.workspace(row), block.link(row))
+                    && !pending.erases(block.link(row), block.at(row))
+            };
+            batch.copy(&block, (0..block.rows).filter(is_kept));
+        }
+        Ok((batch.sheets(Book::Cutoff), batch))
+    });
+    let (sheets, mut batch) = unpack.await?;
+    // These clicks may have arrived after their link was purged.
+    let sheets = snapshot.ledger_sheets(sheets).await?;
+    if sheets.is_empty() {
+        return Ok(batch);
+    }
+    compute(move || {
+        let cutoffs = Cutoffs::on_sheets(&sheets)?;
+        batch.rows.retain(|row| !cutoffs.erases(row.link, row.at));
+        Ok(batch)
+    })
+    .await
+}
