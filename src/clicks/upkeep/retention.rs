@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::{Upkeep, WORKING_ROWS};
 use crate::clicks::compute;
-use crate::clicks::packed::{ALL_LINKS, Batch, QUARTER_HOUR, Row, day_of, portions};
+use crate::clicks::packed::{ALL_LINKS, Batch, DAY, QUARTER_HOUR, Row, day_of, portions};
 use crate::domain::{LinkId, Result, Time};
 use crate::store::clicks::Stage;
 
@@ -29,6 +29,10 @@ impl Upkeep {
         else {
             return Ok(false);
         };
+        // A summary's time is too coarse to compare with a cut-off in the same day.
+        if !self.store.erasures_in(workspace, Time((day + 1) * DAY)).await?.is_empty() {
+            return Ok(false);
+        }
         let mut pages = draft.snapshot.pages(workspace, day..=day, ALL_LINKS).await?;
         pages.retain(|page| page.stage != Stage::Summary);
         pages.sort_unstable_by_key(|page| (page.first_link, page.first_at));

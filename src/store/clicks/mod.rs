@@ -3,6 +3,7 @@
 mod erasures;
 mod keys;
 mod revision;
+mod scope;
 mod snapshot;
 mod tail;
 mod unknown;
