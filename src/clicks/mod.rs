@@ -10,24 +10,26 @@ mod query;
 mod recorder;
 mod unknown;
 mod upkeep;
+mod workers;
 
 use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::sync::Semaphore;
 use tokio::time::MissedTickBehavior;
 use tokio_util::sync::CancellationToken;
 
 use self::classify::{Agents, Geo, VisitorKeys};
-use self::query::Turns;
 pub use self::query::{Position, Ranking, Scope, Single};
 use self::recorder::Recorder;
 use self::unknown::UnknownCodes;
 pub use self::upkeep::Upkeep;
+use self::workers::compute;
 use crate::clock;
 use crate::config::Config;
 use crate::domain::visitor::{Agent, Country, Served};
-use crate::domain::{DomainId, Error, LinkId, Result, Time, WorkspaceId};
+use crate::domain::{DomainId, LinkId, Result, Time, WorkspaceId};
 use crate::metrics::Metrics;
 use crate::store::Store;
 
@@ -36,6 +38,8 @@ const UPKEEP_EVERY: Duration = Duration::from_millis(500);
 const TIDY_EVERY: Duration = Duration::from_secs(10);
 /// How long a stopping process keeps trying to store what it holds.
 const LAST_FLUSH: Duration = Duration::from_secs(4);
+/// Each holds a connection; the others are left for recording, upkeep and counts.
+const SCANS_AT_ONCE: usize = 2;
 
 pub struct Clicks {
     store: Store,
@@ -45,7 +49,7 @@ pub struct Clicks {
     recorder: Recorder,
     unknown: UnknownCodes,
     upkeep: Upkeep,
-    turns: Turns,
+    scans: Semaphore,
 }
 
 /// What routing rules and the record both need to know about a visitor.
@@ -81,7 +85,7 @@ impl Clicks {
             recorder: Recorder::new(process, metrics),
             unknown: UnknownCodes::default(),
             upkeep: Upkeep::new(store.clone(), process, config.click_retention_days),
-            turns: Turns::default(),
+            scans: Semaphore::new(SCANS_AT_ONCE),
             store,
         }))
     }
@@ -165,9 +169,4 @@ async fn repeat<F: Future<Output = Result<()>>>(job: &str, period: Duration, wor
         }
         was_failing = result.is_err();
     }
-}
-
-/// Runs `work` off the threads that answer visits.
-async fn compute<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.map_err(Error::internal)?
 }

@@ -9,8 +9,6 @@ mod top;
 
 use std::sync::Arc;
 
-use tokio::sync::Semaphore;
-
 pub use self::counts::Ranking;
 pub use self::singles::{Position, Single};
 use super::compute;
@@ -18,8 +16,8 @@ use super::packed::{Batch, Block, Book, Cutoffs};
 use crate::domain::{LinkId, Result, WorkspaceId};
 use crate::store::clicks::{BlockInfo, ClickSnapshot};
 
-/// Queries load about this many clicks at a time: some two megabytes.
-const ROWS_AT_ONCE: usize = 100_000;
+/// Queries load about this many clicks at a time: a megabyte or two.
+const ROWS_AT_ONCE: usize = 65_536;
 
 /// The links that a query is about.
 #[derive(Clone, Debug)]
@@ -42,20 +40,6 @@ impl Scope {
     fn holds(&self, workspace: WorkspaceId, link: LinkId) -> bool {
         workspace == self.workspace
             && self.links.as_ref().is_none_or(|links| links.binary_search(&link).is_ok())
-    }
-}
-
-/// Keeps statistics from taking all connections, or the processor time that visits need.
-pub struct Turns {
-    scans: Semaphore,
-    /// Taken anew for each portion of pages, so that a short scan is not stuck behind a long one.
-    processors: Semaphore,
-}
-
-impl Default for Turns {
-    fn default() -> Self {
-        let processors = std::thread::available_parallelism().map_or(1, |count| count.get().div_ceil(2));
-        Self { scans: Semaphore::new(3), processors: Semaphore::new(processors) }
     }
 }
 

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use tokio::sync::SemaphorePermit;
 
 use super::sieve::{Picked, Sieve};
-use super::{ROWS_AT_ONCE, Scope, Turns, read_tail};
+use super::{ROWS_AT_ONCE, Scope, read_tail};
 use crate::clicks::packed::{Block, Cutoffs, paginate, portions};
 use crate::clicks::{Clicks, compute};
 use crate::domain::stats::Selection;
@@ -23,7 +23,6 @@ pub struct Scan<'a> {
     sieve: Arc<Sieve>,
     /// The tail, sorted into pages with negative ids so that readers meet one shape only.
     tail: Arc<HashMap<i64, Vec<u8>>>,
-    turns: &'a Turns,
     _turn: SemaphorePermit<'a>,
 }
 
@@ -34,7 +33,7 @@ impl Clicks {
         scope: &Scope,
         selection: &Selection,
     ) -> Result<(Scan<'_>, Vec<PageInfo>)> {
-        let turn = self.turns.scans.acquire().await.map_err(Error::internal)?;
+        let turn = self.scans.acquire().await.map_err(Error::internal)?;
         // Before the snapshot: an erasure that is no longer pending has then been purged from it.
         let erasures = match scope.links.as_deref() {
             Some(links @ [_]) => self.store.erasures_of(links).await?,
@@ -46,7 +45,6 @@ impl Clicks {
 
         let (mut tail, mut next_id) = (HashMap::default(), i64::MIN);
         for blocks in portions(&snapshot.blocks().await?, ROWS_AT_ONCE, |block| block.rows) {
-            let _processor = self.turns.processors.acquire().await;
             let scope = scope.clone();
             let wanted = move |workspace, link| scope.holds(workspace, link);
             let batch = read_tail(&mut snapshot, blocks, &sieve.pending, wanted).await?;
@@ -59,7 +57,7 @@ impl Clicks {
             }
         }
         pages.retain(|page| sieve.may_match(page));
-        Ok((Scan { snapshot, sieve, tail: Arc::new(tail), turns: &self.turns, _turn: turn }, pages))
+        Ok((Scan { snapshot, sieve, tail: Arc::new(tail), _turn: turn }, pages))
     }
 }
 
@@ -67,7 +65,6 @@ impl Scan<'_> {
     /// Shows `pages` to `reader` in the order given.
     pub async fn feed<R: Reader>(&mut self, pages: &[PageInfo], mut reader: R) -> Result<R> {
         for pages in portions(pages, ROWS_AT_ONCE, |page| page.rows) {
-            let _processor = self.turns.processors.acquire().await;
             let stored = pages.iter().map(|page| page.id).filter(|&id| id > 0).collect();
             let stored: HashMap<i64, Vec<u8>> = self.snapshot.page_data(stored).await?.into_iter().collect();
             let (pages, sieve, tail) = (pages.to_vec(), self.sieve.clone(), self.tail.clone());

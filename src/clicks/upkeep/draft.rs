@@ -61,7 +61,7 @@ impl Draft {
         let (batch, changes) = compute(move || {
             let cutoffs = Cutoffs::on_sheets(&cutoffs)?;
             let people = batch.people();
-            let mut changes = Vec::new();
+            let mut changes = Vec::with_capacity(if were_counted { 0 } else { batch.rows.len() });
             batch.rows.retain(|row| {
                 let is_kept = !cutoffs.erases(row.link, row.at);
                 let change = people(row) * (i64::from(is_kept) - i64::from(were_counted));
