@@ -31,7 +31,8 @@ pub const CRAWLERS: &[(&str, &str)] = &[
     ("newrelic", "New Relic"), ("gtmetrix", "GTmetrix"), ("ptst/", "WebPageTest"), ("lighthouse", "Lighthouse"),
     ("archive.org", "Internet Archive"), ("censys", "Censys"), ("zgrab", "ZGrab"), ("nmap", "Nmap"),
     ("virustotal", "VirusTotal"), ("headlesschrome", "Headless Chrome"), ("phantomjs", "PhantomJS"),
-    ("jsdom/", "jsdom"),
+    ("jsdom/", "jsdom"), ("siteimprove", "Siteimprove"), ("hotjar", "Hotjar"), ("nikto", "Nikto"),
+    ("openvas", "OpenVAS"), ("thousandeyes", "ThousandEyes"), ("appinsights", "Azure Monitor"),
 ];
 
 /// Apps whose name means a preview only outside a browser's user agent: inside one, it is their in-app browser.
@@ -49,7 +50,8 @@ pub const FETCHERS: &[(&str, &str)] = &[
 pub const BOT_WORDS: &[&str] = &[
     "bot", "crawl", "spider", "scrape", "preview", "fetcher", "monitor", "scanner", "scan/", "checker", "check/",
     "validator", "archiver", "indexer", "headless", "uptime", "synthetic", "inspect", "audit", "screenshot",
-    "prerender", "selenium", "playwright", "puppeteer", "http://", "https://", "www.", "mailto:", "compatible;",
+    "prerender", "selenium", "playwright", "puppeteer", "robots", "scraping", "linkcheck", "-agent", "-user/",
+    "contact", "http://", "https://", "www.", ".com/", ".com)", ".io/", "mailto:", "compatible;",
 ];
 
 #[rustfmt::skip]

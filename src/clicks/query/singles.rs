@@ -10,7 +10,7 @@ use super::{ROWS_AT_ONCE, Scope};
 use crate::clicks::packed::{Batch, Block, FACETS, is_person, locate, portions, value_of};
 use crate::clicks::{Clicks, compute};
 use crate::domain::stats::{Dimension, Selection, SingleClick};
-use crate::domain::{DomainId, Error, LinkId, Result, Time};
+use crate::domain::{Error, LinkId, Result, Time};
 use crate::store::clicks::{PageInfo, Stage};
 
 /// A place in the list: after the first `passed` clicks of the instant `at`. Clicks have no ids, but those of
@@ -23,7 +23,6 @@ pub struct Position {
 
 pub struct Single {
     pub link: LinkId,
-    pub domain: DomainId,
     /// Without `link_id` and `short_url`, which are not known here.
     pub click: SingleClick,
 }
@@ -112,7 +111,7 @@ fn single(at: Time, link: LinkId, lines: [&str; FACETS]) -> Single {
         scan: value(Dimension::Scan) == "true",
         ..SingleClick::default()
     };
-    Single { link, domain: DomainId(value(Dimension::Domain).parse().unwrap_or_default()), click }
+    Single { link, click }
 }
 
 impl Clicks {

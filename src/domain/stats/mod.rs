@@ -1,13 +1,15 @@
 //! What can be asked about clicks, and the answers, as the API spells them.
 
+mod csv;
 mod period;
 mod query;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+pub use self::csv::to_csv;
 pub use self::period::{Calendar, Interval};
-pub use self::query::{ClicksFormat, ClicksQuery, Dimension, Selection, StatsQuery, TopLinksQuery};
+pub use self::query::{ClicksFormat, ClicksQuery, Dimension, Selection, StatsQuery, TopLinksQuery, given};
 use super::Time;
 
 /// The name of whatever can't be told about a visitor.

@@ -109,12 +109,14 @@ queries! {
         /// The default is `day`, or `month` for a range of over two years.
         #[param(inline)]
         pub interval: Option<Interval>,
-        /// The most entries in each list, up to the default of 1,000.
-        pub limit: Option<usize>,
+        /// The most entries in each list. The default is 1,000.
+        #[param(minimum = 1, maximum = 1000)]
+        pub limit: Option<u32>,
     }
     TopLinksQuery {
-        /// Up to 1,000. The default is 10.
-        pub limit: Option<usize>,
+        /// The default is 10.
+        #[param(minimum = 1, maximum = 1000)]
+        pub limit: Option<u32>,
     }
     ClicksQuery {
         /// Also list visits by bots.
@@ -122,14 +124,16 @@ queries! {
         /// `csv` streams every match, without pages.
         #[param(inline)]
         pub format: Option<ClicksFormat>,
-        /// Up to 1,000.
-        pub limit: Option<usize>,
+        /// The default is 50.
+        #[param(minimum = 1, maximum = 1000)]
+        pub limit: Option<u32>,
+        /// The `nextCursor` of the page before.
         pub cursor: Option<String>,
     }
 }
 
 /// A form sends its empty fields too.
-fn given(parameter: &Option<String>) -> Option<&str> {
+pub fn given(parameter: &Option<String>) -> Option<&str> {
     parameter.as_deref().filter(|text| !text.is_empty())
 }
 
