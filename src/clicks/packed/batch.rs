@@ -66,7 +66,7 @@ impl Batch {
         sheets.into_iter().collect()
     }
 
-    /// The places of one click's facets, in the order of [`Facet`]. No line may hold a line break.
+    /// The places of one click's facets, in the order of [`Facet`].
     pub fn intern(&mut self, lines: [&str; FACETS]) -> [u32; FACETS] {
         std::array::from_fn(|facet| self.place(facet, lines[facet]))
     }
@@ -97,12 +97,11 @@ impl Batch {
         if indexes.peek().is_none() {
             return;
         }
-        let lines: [Vec<&str>; FACETS] = std::array::from_fn(|facet| block.facets[facet].lines());
-        let mut places = lines.each_ref().map(|lines| vec![None; lines.len()]);
+        let mut places = block.facets.map(|facet| vec![None; facet.places()]);
         for index in indexes {
             let facets = std::array::from_fn(|facet| {
                 let line = block.facets[facet].get(index);
-                *places[facet][line].get_or_insert_with(|| self.place(facet, lines[facet][line]))
+                *places[facet][line].get_or_insert_with(|| self.place(facet, block.facets[facet].line(line)))
             });
             self.rows.push(Row {
                 at: block.at(index),

@@ -3,7 +3,7 @@
 //! ```text
 //! block      = version:u8 rows:varint column×5 (dictionary column)×5 0:u64
 //! column     = least:varint bits:u8 (value − least, in `bits` bits, little-endian)×rows
-//! dictionary = lines:varint bytes:varint text
+//! dictionary = lines:varint bytes:varint text column(where each line ends)
 //! ```
 //!
 //! The first five columns are time, workspace, link, visitor and weight; one that never varies takes no space.
@@ -38,7 +38,9 @@ struct Column<'a> {
 
 #[derive(Clone, Copy, Default)]
 pub struct FacetColumn<'a> {
-    dictionary: &'a str,
+    lines: usize,
+    text: &'a str,
+    ends: Column<'a>,
     places: Column<'a>,
 }
 
@@ -81,22 +83,34 @@ impl<'a> Column<'a> {
 
 impl<'a> FacetColumn<'a> {
     fn take(bytes: &mut &'a [u8], rows: usize) -> Option<Self> {
-        let (lines, length) = (take_varint(bytes)?, take_varint(bytes)?);
-        let dictionary = std::str::from_utf8(bytes.split_off(..usize::try_from(length).ok()?)?).ok()?;
-        let places = Column::take(bytes, rows)?;
-        (places.least == 0 && places.mask / 2 < lines && lines <= length + 1)
-            .then_some(Self { dictionary, places })
+        let lines = usize::from(u16::try_from(take_varint(bytes)?).ok()?);
+        let length = usize::try_from(take_varint(bytes)?).ok()?;
+        let text = std::str::from_utf8(bytes.split_off(..length)?).ok()?;
+        let (ends, places) = (Column::take(bytes, lines)?, Column::take(bytes, rows)?);
+        (places.least == 0 && places.mask / 2 < lines as u64).then_some(Self { lines, text, ends, places })
     }
 
-    /// The row's place in [`Self::lines`].
+    /// The row's place in the dictionary, which is below [`Self::places`] even in a damaged block.
     #[inline]
     pub fn get(&self, index: usize) -> usize {
         self.places.get(index) as usize
     }
 
-    /// Padded with empty lines, so that every place the column can hold is in range.
-    pub fn lines(&self) -> Vec<&'a str> {
-        self.dictionary.split('\n').chain(std::iter::repeat("")).take(self.places.mask as usize + 1).collect()
+    pub fn places(&self) -> usize {
+        self.places.mask as usize + 1
+    }
+
+    pub fn line(&self, place: usize) -> &'a str {
+        if place >= self.lines {
+            return "";
+        }
+        let start = place.checked_sub(1).map_or(0, |before| self.ends.get(before));
+        self.text.get(start as usize..self.ends.get(place) as usize).unwrap_or_default()
+    }
+
+    /// For each place, whether its line passes `test`.
+    pub fn test(&self, test: impl Fn(&str) -> bool) -> Vec<bool> {
+        (0..self.places()).map(|place| test(self.line(place))).collect()
     }
 }
 
@@ -138,10 +152,15 @@ impl<'a> Block<'a> {
                     lines.push(&*dictionary[place]);
                 }
             }
-            let text = lines.join("\n");
+            let text = lines.concat();
             put_varint(&mut out, lines.len() as u64);
             put_varint(&mut out, text.len() as u64);
             out.extend_from_slice(text.as_bytes());
+            let ends = lines.iter().scan(0, |end, line| {
+                *end += line.len() as i64;
+                Some(*end)
+            });
+            Column::put(&mut out, ends);
             Column::put(&mut out, rows.iter().map(|row| places[row.facets[facet] as usize].into()));
         }
         out.extend_from_slice(&PADDING);

@@ -40,7 +40,7 @@ pub fn locate(dimension: Dimension) -> (Facet, usize) {
 
 /// Reads `dimension` from a line of its facet. Fields missing from the end are empty.
 pub fn value_of(line: &str, dimension: Dimension) -> &str {
-    line.split('\t').nth(locate(dimension).1).unwrap_or_default()
+    line.split(['\t']).nth(locate(dimension).1).unwrap_or_default()
 }
 
 pub fn is_person(agent: &str) -> bool {

@@ -62,24 +62,30 @@ impl Clicks {
 }
 
 impl Scan<'_> {
-    /// Shows `pages` to `reader` in the order given.
+    /// Shows `pages` to `reader` in the order given, loading each portion while the one before is read.
     pub async fn feed<R: Reader>(&mut self, pages: &[PageInfo], mut reader: R) -> Result<R> {
-        for pages in portions(pages, ROWS_AT_ONCE, |page| page.rows) {
-            let stored = pages.iter().map(|page| page.id).filter(|&id| id > 0).collect();
-            let stored: HashMap<i64, Vec<u8>> = self.snapshot.page_data(stored).await?.into_iter().collect();
+        let portions = portions(pages, ROWS_AT_ONCE, |page| page.rows);
+        let mut loaded = self.load(portions.first().copied()).await?;
+        for (place, pages) in portions.iter().enumerate() {
             let (pages, sieve, tail) = (pages.to_vec(), self.sieve.clone(), self.tail.clone());
             let read = compute(move || {
                 let mut picked = Picked::default();
                 for page in &pages {
-                    let data = stored.get(&page.id).or_else(|| tail.get(&page.id));
+                    let data = loaded.get(&page.id).or_else(|| tail.get(&page.id));
                     let block = Block::read(data.map_or(&[], |data| data))?;
                     sieve.pick(page, &block, &mut picked);
                     reader.read(page, &block, &picked);
                 }
                 Ok(reader)
             });
-            reader = read.await?;
+            (reader, loaded) = tokio::try_join!(read, self.load(portions.get(place + 1).copied()))?;
         }
         Ok(reader)
+    }
+
+    async fn load(&mut self, pages: Option<&[PageInfo]>) -> Result<HashMap<i64, Vec<u8>>> {
+        let Some(pages) = pages else { return Ok(HashMap::default()) };
+        let stored = pages.iter().map(|page| page.id).filter(|&id| id > 0).collect();
+        Ok(self.snapshot.page_data(stored).await?.into_iter().collect())
     }
 }

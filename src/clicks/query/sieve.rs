@@ -67,8 +67,7 @@ impl Sieve {
         }
         for (dimension, wanted) in &self.filters {
             let column = block.facet(locate(*dimension).0);
-            let passes = |line: &&str| value_of(line, *dimension).eq_ignore_ascii_case(wanted);
-            let passes: Vec<bool> = column.lines().iter().map(passes).collect();
+            let passes = column.test(|line| value_of(line, *dimension).eq_ignore_ascii_case(wanted));
             keep(rows, |row| passes[column.get(row)]);
         }
         if !self.times.contains(&page.first_at) || !self.times.contains(&page.last_at) {
@@ -79,7 +78,7 @@ impl Sieve {
         }
 
         let agents = block.facet(Facet::Agent);
-        let are_people: Vec<bool> = agents.lines().into_iter().map(is_person).collect();
+        let are_people = agents.test(is_person);
         bots.clone_from(rows);
         keep(bots, |row| !are_people[agents.get(row)]);
         if !bots.is_empty() {

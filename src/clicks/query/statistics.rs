@@ -109,16 +109,13 @@ fn by_line(block: &Block, facet: usize, rows: &[usize], mut add: impl FnMut(&str
         return;
     }
     let column = block.facets[facet];
-    let lines = column.lines();
-    let mut clicks = vec![0; lines.len()];
+    let mut clicks = vec![0; column.places()];
     for &row in rows {
         clicks[column.get(row)] += block.weight(row);
     }
-    lines
-        .into_iter()
-        .zip(clicks)
-        .filter(|&(_, clicks)| clicks > 0)
-        .for_each(|(line, clicks)| add(line, clicks));
+    for (place, clicks) in clicks.into_iter().enumerate().filter(|&(_, clicks)| clicks > 0) {
+        add(column.line(place), clicks);
+    }
 }
 
 impl Tally {
