@@ -4,6 +4,7 @@ CREATE TABLE instance (
     secret BYTEA NOT NULL,
     epoch BIGINT NOT NULL,
     position BIGINT NOT NULL,
+    token BIGINT NOT NULL,
     next_link_id BIGINT NOT NULL,
     next_number BIGINT NOT NULL,
     indexed_through BIGINT NOT NULL

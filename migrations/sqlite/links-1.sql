@@ -4,6 +4,7 @@ CREATE TABLE instance (
     secret BLOB NOT NULL,
     epoch INTEGER NOT NULL,
     position INTEGER NOT NULL,
+    token INTEGER NOT NULL,
     next_link_id INTEGER NOT NULL,
     next_number INTEGER NOT NULL,
     indexed_through INTEGER NOT NULL

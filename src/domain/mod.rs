@@ -1,10 +1,13 @@
 //! The rules. Nothing here does I/O or reads a clock.
 
+pub mod caller;
+pub mod claim;
 pub mod code;
 mod error;
 pub mod generate;
 mod id;
 pub mod link;
+pub mod page;
 pub mod routing;
 pub mod search;
 pub mod secret;

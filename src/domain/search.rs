@@ -51,7 +51,7 @@ impl Query {
 /// What the index holds for a link. Each term starts with the workspace, so a search reads only its own.
 pub fn document(link: &Link) -> String {
     let mut words = indexmap::IndexSet::<String, foldhash::fast::RandomState>::default();
-    link_words(link, &mut |word| drop(words.insert(word.to_owned())));
+    link_words(link, &mut |word| words.extend([word.to_owned()]));
     let prefix = format!(" {}x", link.workspace.0);
     let mut document = target_term(link.workspace, &link.content.target);
     document.extend(words.iter().flat_map(|word| [prefix.as_str(), word]));

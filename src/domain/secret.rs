@@ -31,6 +31,7 @@ pub enum Purpose {
     Variant = 4,
     Client = 5,
     Reply = 6,
+    Cursor = 7,
 }
 
 impl Secret {
@@ -73,6 +74,18 @@ impl Secret {
     pub fn link_id(&self, public: &str) -> Option<LinkId> {
         let bytes: [u8; 8] = hex::FromHex::from_hex(public).ok()?;
         Some(LinkId(self.shuffle(u64::from_be_bytes(bytes), [3, 2, 1, 0]) as i64))
+    }
+
+    /// A position in a list, shuffled like an id, and signed so that a damaged one is noticed.
+    pub fn cursor(&self, numbers: &[i64]) -> String {
+        let body: String = numbers.iter().map(|&number| self.public_id(LinkId(number))).collect();
+        format!("{body}{:08x}", self.hash(Purpose::Cursor, 0, body.as_bytes()) as u32)
+    }
+
+    pub fn read_cursor(&self, cursor: &str) -> Option<Vec<i64>> {
+        let number = |at: usize| Some(self.link_id(cursor.get(at * 16..at * 16 + 16)?)?.0);
+        let numbers: Vec<i64> = (0..cursor.len() / 16).map(number).collect::<Option<_>>()?;
+        (self.cursor(&numbers) == cursor).then_some(numbers)
     }
 
     /// A Feistel network, which the same rounds in reverse order undo.

@@ -2,13 +2,19 @@
 
 pub mod clicks;
 pub mod db;
+pub mod links;
+pub mod log;
 pub mod migrate;
+pub mod redis;
+mod site;
 pub mod tls;
+mod write;
 
 use std::os::unix::fs::DirBuilderExt;
 use std::sync::Arc;
 
 use self::db::{Conn, Db, Engine, params};
+pub use self::write::{Lease, Write};
 use crate::clock;
 use crate::config::Config;
 use crate::domain::{Error, Result, Secret};
@@ -101,13 +107,15 @@ async fn first_rows(tx: &mut Conn, wanted_code_key: Option<[u8; 16]>) -> Result<
         return Ok(Secret::new(secret, &code_key));
     }
     let (secret, code_key): ([u8; 16], _) = (rand::random(), wanted_code_key.unwrap_or_else(rand::random));
-    let now = clock::now();
-    let instance =
-        "INSERT INTO instance (code_key, secret, epoch, position, next_link_id, next_number, indexed_through)
-                    VALUES (?, ?, ?, 0, 1, 0, 0)";
-    tx.execute(instance, params![&code_key[..], &secret[..], rand::random::<i64>()]).await?;
-    let change = "INSERT INTO changes (position, token, made_at, areas) VALUES (0, ?, ?, 0)";
-    tx.execute(change, params![rand::random::<i64>(), now]).await?;
+    let (now, epoch, token): (_, i64, i64) = (clock::now(), rand::random(), rand::random());
+    let instance = "INSERT INTO instance (code_key, secret, epoch, token, position, next_link_id, next_number, indexed_through)
+                    VALUES (?, ?, ?, ?, 0, 1, 0, 0)";
+    tx.execute(instance, params![&code_key[..], &secret[..], epoch, token]).await?;
+    tx.execute(
+        "INSERT INTO changes (position, token, made_at, areas) VALUES (0, ?, ?, 0)",
+        params![token, now],
+    )
+    .await?;
     tx.execute("INSERT INTO workspaces (name, created_at) VALUES ('Main', ?)", params![now]).await?;
     Ok(Secret::new(secret, &code_key))
 }

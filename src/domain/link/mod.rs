@@ -3,6 +3,7 @@
 mod fields;
 mod history;
 mod terms;
+mod view;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -10,6 +11,7 @@ use utoipa::ToSchema;
 pub use self::fields::{LinkFields, MAX_ALIASES, MAX_TAG_CHARS, MAX_TAGS, MAX_TITLE_CHARS, Rules, parse_tag};
 pub use self::history::{Change, Revision, changes};
 pub use self::terms::{Conditions, Rule, Terms, Variant};
+pub use self::view::LinkView;
 use super::code::Code;
 use super::generate::Style;
 use super::target::Target;

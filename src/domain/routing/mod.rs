@@ -138,7 +138,9 @@ pub fn decide<'a>(route: &'a Route, visit: &Visit, site: &Site, now: Time) -> De
     // A browser must not keep a redirect past the link's end.
     let seconds_left =
         terms.expires_at.map_or(u32::MAX, |end| ((end.0 - now.0) / 1000).try_into().unwrap_or(u32::MAX));
-    let submitted = matches!(visit.intent, Intent::Submit { .. });
+    // A 307 or 308 passes a POST on, but never one from our own form, which may hold a password.
+    let has_form = terms.password_hash.is_some() || terms.max_clicks.is_some() || terms.confirms();
+    let submitted = matches!(visit.intent, Intent::Submit { .. }) && (has_form || terms.status_code() < 307);
     Decision::Redirect(Redirect {
         location,
         status: if submitted { 303 } else { terms.status_code() },

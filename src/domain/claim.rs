@@ -1,0 +1,162 @@
+//! Who may have a code. Nobody may take one that would capture visits meant for another owner.
+
+use foldhash::{HashMap, HashSet};
+
+use super::code::{self, Code};
+use super::{DomainId, Error, LinkId, Secret, Slot, WorkspaceId};
+
+/// A code that was given out. Once its link is deleted it stays, as a tombstone.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Holding {
+    pub slot: Slot,
+    pub code: Code,
+    /// Set if the code's letter case is forgiven.
+    pub fold: Option<Slot>,
+    pub workspace: WorkspaceId,
+    pub link: Option<LinkId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Source {
+    /// From the counter. Nobody chose it, so only an exact clash matters.
+    Counter,
+    Generated,
+    Custom,
+    /// Another shortener may have told `xY7` from `Xy7`, and both must go on working.
+    Imported {
+        case_sensitive: bool,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub struct Claim {
+    pub domain: DomainId,
+    pub code: Code,
+    pub source: Source,
+    pub workspace: WorkspaceId,
+    pub link: LinkId,
+    pub by_admin: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Clash {
+    pub error: Error,
+    /// The link that has exactly this code, if one does.
+    pub holder: Option<LinkId>,
+}
+
+/// The stored holdings near some claims, and the claims granted since.
+pub struct Ledger<'a> {
+    secret: &'a Secret,
+    holdings: HashMap<Slot, Holding>,
+    spellings: HashMap<Slot, Vec<Slot>>,
+    asked: HashSet<Slot>,
+}
+
+impl<'a> Ledger<'a> {
+    pub fn new(secret: &'a Secret) -> Self {
+        Self {
+            secret,
+            holdings: HashMap::default(),
+            spellings: HashMap::default(),
+            asked: HashSet::default(),
+        }
+    }
+
+    /// The slots and the fold slots that must be read, and added, before these claims are checked.
+    pub fn unread(&mut self, claims: &[Claim]) -> (Vec<Slot>, Vec<Slot>) {
+        let (mut slots, mut folds) = (Vec::new(), Vec::new());
+        for claim in claims {
+            for text in reach(claim) {
+                slots.push(self.secret.slot(claim.domain, text));
+                folds.extend(
+                    (claim.source != Source::Counter).then(|| self.secret.fold_slot(claim.domain, text)),
+                );
+            }
+        }
+        slots.retain(|&slot| self.asked.insert(slot));
+        folds.retain(|&slot| self.asked.insert(slot));
+        (slots, folds)
+    }
+
+    /// What is stored never replaces what was granted since.
+    pub fn add_stored(&mut self, holding: Holding) {
+        if !self.holdings.contains_key(&holding.slot) {
+            self.add(holding);
+        }
+    }
+
+    fn add(&mut self, holding: Holding) {
+        if let Some(fold) = holding.fold {
+            self.spellings.entry(fold).or_default().push(holding.slot);
+        }
+        self.holdings.insert(holding.slot, holding);
+    }
+
+    pub fn check(&self, claim: &Claim) -> Result<(), Clash> {
+        let text = claim.code.as_str();
+        let clash = |why: &str, holder| {
+            Err(Clash {
+                error: Error::conflict("code_taken", format!("The code {text} {why}")).on("code"),
+                holder,
+            })
+        };
+        let is_own = |held: &Holding| {
+            held.link == Some(claim.link)
+                || held.workspace == claim.workspace && claim.workspace != WorkspaceId::ANONYMOUS
+        };
+        let is_strangers = |held: &Holding| !(is_own(held) || claim.by_admin && held.link.is_none());
+        let generated = matches!(claim.source, Source::Counter | Source::Generated);
+
+        match self.holdings.get(&self.secret.slot(claim.domain, text)) {
+            Some(held) if held.link == Some(claim.link) => return Ok(()),
+            Some(held) if held.link.is_some() || generated || is_strangers(held) => {
+                return clash("is taken", held.link);
+            }
+            _ if claim.source == Source::Counter => return Ok(()),
+            _ => {}
+        }
+        let differs_in_case_only = |held: &Holding| {
+            held.link.is_some_and(|link| link != claim.link)
+                && code::fold_case(held.code.as_str()) == code::fold_case(text)
+        };
+        if claim.source == Source::Custom && self.near(claim.domain, text).any(differs_in_case_only) {
+            return clash("is taken in another letter case", None);
+        }
+        match reach(claim).find(|part| self.near(claim.domain, part).any(is_strangers)) {
+            Some(part) if part.len() < code::trim_punctuation(text).len() => {
+                clash(&format!("lies under {part}, which is taken"), None)
+            }
+            Some(_) => clash("is taken in another letter case or with other punctuation", None),
+            None => Ok(()),
+        }
+    }
+
+    /// Records a claim that passed [`Ledger::check`], and gives the row to store.
+    pub fn grant(&mut self, claim: Claim) -> Holding {
+        let forgiving = matches!(claim.source, Source::Custom | Source::Imported { case_sensitive: false });
+        let holding = Holding {
+            slot: self.secret.slot(claim.domain, claim.code.as_str()),
+            fold: forgiving.then(|| self.secret.fold_slot(claim.domain, claim.code.as_str())),
+            code: claim.code,
+            workspace: claim.workspace,
+            link: Some(claim.link),
+        };
+        self.add(holding.clone());
+        holding
+    }
+
+    /// The holdings that a visit to `text` could reach, exactly or forgiven.
+    fn near(&self, domain: DomainId, text: &str) -> impl Iterator<Item = &Holding> {
+        let spellings =
+            self.spellings.get(&self.secret.fold_slot(domain, text)).into_iter().flatten().copied();
+        spellings.chain([self.secret.slot(domain, text)]).filter_map(|slot| self.holdings.get(&slot))
+    }
+}
+
+/// The codes whose visits a claim could capture: itself, itself without punctuation, and those it lies under.
+fn reach(claim: &Claim) -> impl Iterator<Item = &str> {
+    let text = claim.code.as_str();
+    let trimmed = Some(code::trim_punctuation(text)).filter(|trimmed| *trimmed != text);
+    std::iter::once(text).chain(trimmed).chain(code::prefixes(text))
+}

@@ -1,0 +1,116 @@
+//! Decoding requests. Every failure is a problem document that names its cause.
+
+use std::sync::Arc;
+
+use axum::extract::{FromRequest, FromRequestParts, Request};
+use http_body_util::{BodyExt, LengthLimitError, Limited};
+use hyper::body::{Body as _, Bytes};
+use hyper::header::AUTHORIZATION;
+use hyper::http::request::Parts;
+use serde::de::DeserializeOwned;
+
+use crate::domain::caller::Caller;
+use crate::domain::{Error, Kind, Result};
+use crate::http::Client;
+use crate::service::{Credential, Service};
+
+pub const MAX_BODY_BYTES: usize = 1 << 20;
+
+/// A JSON object in the body, whatever the `Content-Type` says.
+pub struct Body<T>(pub T);
+pub struct Query<T>(pub T);
+pub struct Path<T>(pub T);
+
+impl FromRequestParts<Arc<Service>> for Caller {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, service: &Arc<Service>) -> Result<Self> {
+        let credential = bearer(parts)?.map_or(Credential::None, Credential::Key);
+        service.authenticate(credential, client(parts)?.address).await
+    }
+}
+
+pub fn client(parts: &Parts) -> Result<Client> {
+    parts.extensions.get().copied().ok_or_else(|| Error::internal("a request has no client"))
+}
+
+pub fn bearer(parts: &Parts) -> Result<Option<&str>> {
+    let Some(header) = parts.headers.get(AUTHORIZATION) else { return Ok(None) };
+    match header.to_str().ok().and_then(|header| header.split_once(' ')) {
+        Some((scheme, key)) if scheme.eq_ignore_ascii_case("bearer") => Ok(Some(key.trim())),
+        // A proxy that guards the site with a password passes its own header on.
+        Some((scheme, _)) if scheme.eq_ignore_ascii_case("basic") => Ok(None),
+        _ => Err(Error::unauthenticated("The Authorization header must be `Bearer KEY`")),
+    }
+}
+
+impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
+    type Rejection = Error;
+
+    async fn from_request(request: Request, _: &S) -> Result<Self> {
+        json(&read_body(request.into_body(), MAX_BODY_BYTES).await?).map(Self)
+    }
+}
+
+pub async fn read_body(body: axum::body::Body, most: usize) -> Result<Bytes> {
+    let too_large = || {
+        Error::new(Kind::TooLarge, "body_too_large", format!("The body must be at most {} MiB", most >> 20))
+    };
+    if body.size_hint().lower() > most as u64 {
+        return Err(too_large());
+    }
+    match Limited::new(body, most).collect().await {
+        Ok(collected) => Ok(collected.to_bytes()),
+        Err(error) if error.is::<LengthLimitError>() => Err(too_large()),
+        Err(_) => Err(Error::new(Kind::Timeout, "body_incomplete", "The body stopped before its end")),
+    }
+}
+
+pub fn json<'a, T: serde::Deserialize<'a>>(bytes: &'a [u8]) -> Result<T> {
+    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    // Serde would also read a struct from an array.
+    if !bytes.trim_ascii_start().starts_with(b"{") {
+        return Err(Error::invalid("invalid_json", "The body must be a JSON object"));
+    }
+    serde_json::from_slice(bytes).map_err(|error| {
+        // Tracking the path is slow, so it is done only to explain a failure.
+        match serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_slice(bytes)) {
+            Err(traced) if error.is_data() => at_field(traced.path().to_string(), &error),
+            _ => Error::invalid("invalid_json", format!("The body is not valid JSON: {error}")),
+        }
+    })
+}
+
+fn at_field(field: String, cause: &dyn std::fmt::Display) -> Error {
+    const MOST_ECHOED: usize = 600;
+    let cause = cause.to_string();
+    let cause = cause.rsplit_once(" at line ").map_or(&*cause, |(cause, _)| cause);
+    let code = if cause.starts_with("unknown field") { "unknown_field" } else { "invalid_field" };
+    let cut = |text: &str| text[..text.floor_char_boundary(MOST_ECHOED)].to_owned();
+    match field.as_str() {
+        "." => Error::invalid(code, cut(cause)),
+        field => Error::invalid(code, format!("{}: {}", cut(field), cut(cause))).on(cut(field)),
+    }
+}
+
+impl<S: Send + Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
+        let pairs = url::form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes());
+        if pairs.clone().any(|(_, value)| value.contains('\0')) {
+            return Err(Error::invalid("invalid_text", "The query must not contain the NUL character"));
+        }
+        let parsed = serde_path_to_error::deserialize(serde_urlencoded::Deserializer::new(pairs));
+        parsed.map(Self).map_err(|error| at_field(error.path().to_string(), error.inner()))
+    }
+}
+
+impl<S: Send + Sync, T: DeserializeOwned + Send> FromRequestParts<S> for Path<T> {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self> {
+        let path = axum::extract::Path::from_request_parts(parts, state).await;
+        path.map(|path| Self(path.0)).map_err(|_| Error::not_found("thing at this path"))
+    }
+}

@@ -1,0 +1,98 @@
+//! The memory cache: what the database last said about each slot, within a bound on bytes.
+
+use std::hash::BuildHasher;
+use std::sync::Arc;
+
+use quick_cache::sync::DefaultLifecycle;
+
+use crate::domain::claim::Holding;
+use crate::domain::routing::Route;
+use crate::domain::{Slot, WorkspaceId};
+
+#[derive(Clone)]
+pub enum Answer {
+    Link(Arc<Cached>),
+    Deleted(WorkspaceId),
+    /// For a fold slot: the custom codes that share it.
+    Spellings(Arc<Vec<Holding>>),
+    Absent,
+}
+
+/// A link under one of its codes.
+pub struct Cached {
+    pub route: Route,
+    /// Most slots are hashes. This second hash keeps a made-up code from ever passing for the real one.
+    checksum: u64,
+}
+
+impl Cached {
+    pub fn new(code: &str, route: Route) -> Arc<Self> {
+        Arc::new(Self { route, checksum: checksum(code) })
+    }
+
+    pub fn is_for(&self, code: &str) -> bool {
+        self.checksum == checksum(code)
+    }
+}
+
+fn checksum(code: &str) -> u64 {
+    foldhash::fast::FixedState::default().hash_one(code)
+}
+
+#[derive(Clone)]
+struct Bytes;
+
+impl quick_cache::Weighter<Slot, Answer> for Bytes {
+    fn weight(&self, _: &Slot, answer: &Answer) -> u64 {
+        // The cache's own entry and table, and its memory of an evicted key.
+        const ENTRY: usize = 100;
+        const PER_ALTERNATIVE: usize = 400;
+        let own = match answer {
+            Answer::Link(cached) => {
+                let terms = cached.route.terms.as_deref().map_or(0, |terms| {
+                    let targets = terms.alternatives().chain(&terms.fallback_url);
+                    size_of_val(terms)
+                        + targets.map(|target| target.as_str().len() + PER_ALTERNATIVE).sum::<usize>()
+                });
+                16 + size_of::<Cached>() + cached.route.target.as_str().len() + terms
+            }
+            Answer::Spellings(all) => {
+                all.iter().map(|held| size_of::<Holding>() + held.code.as_str().len()).sum()
+            }
+            Answer::Deleted(_) | Answer::Absent => 0,
+        };
+        (ENTRY + own) as u64
+    }
+}
+
+pub struct Cache(quick_cache::sync::Cache<Slot, Answer, Bytes, foldhash::quality::RandomState>);
+
+impl Cache {
+    pub fn new(bytes: u64) -> Self {
+        const USUAL_WEIGHT: u64 = 300;
+        let items = (bytes / USUAL_WEIGHT) as usize;
+        Self(quick_cache::sync::Cache::with(
+            items,
+            bytes,
+            Bytes,
+            Default::default(),
+            DefaultLifecycle::default(),
+        ))
+    }
+
+    pub fn get(&self, slot: Slot) -> Option<Answer> {
+        self.0.get(&slot)
+    }
+
+    pub fn insert(&self, slot: Slot, answer: Answer) {
+        self.0.insert(slot, answer);
+    }
+
+    pub fn remove(&self, slot: Slot) {
+        self.0.remove(&slot);
+    }
+
+    pub fn clear(&self) {
+        self.0.clear();
+    }
+}

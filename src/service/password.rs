@@ -1,0 +1,70 @@
+//! Argon2id, off the request threads and below their priority, with bounds on how many run and wait.
+
+use std::sync::Arc;
+
+use argon2::Argon2;
+use argon2::password_hash::phc::PasswordHash;
+use argon2::password_hash::{PasswordHasher, PasswordVerifier};
+use tokio::sync::{Semaphore, oneshot};
+
+use crate::domain::{Error, Kind, Result, code};
+
+pub const MAX_BYTES: usize = 1024;
+
+/// Visitors wait in a line of their own, so that a flood of guesses can't keep members out.
+#[derive(Clone, Copy)]
+pub enum Line {
+    Members,
+    Visitors,
+}
+
+pub struct Passwords {
+    running: Arc<Semaphore>,
+    lines: [Semaphore; 2],
+}
+
+impl Default for Passwords {
+    fn default() -> Self {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        Self {
+            running: Arc::new(Semaphore::new((cores / 2).clamp(1, 4))),
+            lines: [128, 64].map(Semaphore::new),
+        }
+    }
+}
+
+impl Passwords {
+    pub async fn hash(&self, password: &str) -> Result<String> {
+        let password = code::nfc(password).into_owned();
+        let hash = move || Argon2::default().hash_password(password.as_bytes()).map(|hash| hash.to_string());
+        self.run(Line::Members, hash).await?.map_err(Error::internal)
+    }
+
+    pub async fn verify(&self, password: &str, hash: &str, line: Line) -> Result<bool> {
+        let (password, hash) =
+            (code::nfc(password).into_owned(), PasswordHash::new(hash).map_err(Error::internal)?);
+        self.run(line, move || Argon2::default().verify_password(password.as_bytes(), &hash).is_ok()).await
+    }
+
+    async fn run<T: Send + 'static>(
+        &self,
+        line: Line,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T> {
+        let full = Kind::RateLimited { retry_after_seconds: 1 };
+        let full = |_| {
+            Error::new(full, "rate_limited", "Too many passwords are being checked. Try again in a moment")
+        };
+        let _place = self.lines[line as usize].try_acquire().map_err(full)?;
+        let turn = self.running.clone().acquire_owned().await.map_err(Error::internal)?;
+        let (done, result) = oneshot::channel();
+        let thread = move || {
+            #[cfg(target_os = "linux")]
+            let _ = rustix::process::setpriority_process(Some(rustix::thread::gettid()), 8);
+            let _ = done.send(work());
+            drop(turn);
+        };
+        std::thread::Builder::new().name("password".into()).spawn(thread).map_err(Error::internal)?;
+        result.await.map_err(Error::internal)
+    }
+}

@@ -1,0 +1,43 @@
+//! Background chores on the links database.
+
+use std::time::Duration;
+
+use tokio::time::sleep;
+
+use super::Service;
+use crate::clock;
+use crate::domain::{LinkId, Result};
+
+impl Service {
+    /// Indexes new links when creations pause, or sooner if so many wait that reading them would be slow.
+    pub(super) async fn keep_indexed(&self) {
+        let mut last_seen = LinkId::default();
+        loop {
+            if let Err(error) = self.index_if_due(&mut last_seen).await {
+                tracing::debug!(%error, "indexing is put off");
+            }
+            sleep(Duration::from_millis(250)).await;
+        }
+    }
+
+    async fn index_if_due(&self, last_seen: &mut LinkId) -> Result<()> {
+        const LONG_TAIL: i64 = 10_000;
+        loop {
+            let (tail, next) = self.store.unindexed().await?;
+            let paused = std::mem::replace(last_seen, next) == next;
+            if tail <= 0 || !paused && tail < LONG_TAIL {
+                return Ok(());
+            }
+            self.store.index_some().await?;
+        }
+    }
+
+    pub(super) async fn keep_pruned(&self) {
+        loop {
+            sleep(Duration::from_secs(60)).await;
+            if let Err(error) = self.store.prune(clock::now()).await {
+                tracing::debug!(%error, "pruning is put off");
+            }
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! The word index behind search and `reuse`. New links enter it later, in batches; until then they are "the tail".
+
+use super::LINK;
+use crate::domain::link::Link;
+use crate::domain::target::Target;
+use crate::domain::{Error, LinkId, Result, WorkspaceId, search};
+use crate::store::db::{Conn, Engine, Param, params};
+use crate::store::{Store, Write};
+
+const INTO_WORDS: &str = "link_words (rowid, words)";
+
+pub(super) enum Wanted<'a> {
+    AllPrefixes(&'a [String]),
+    AnyTerm(&'a [String]),
+}
+
+/// The sort keys below `before` of the indexed links that have these terms, newest first.
+pub(super) async fn find(conn: &mut Conn, wanted: Wanted<'_>, before: i64, limit: usize) -> Result<Vec<i64>> {
+    // Terms hold only letters, digits and emoji, so quoting them is enough.
+    let (sql, quote, prefix, and, or) = match conn.engine() {
+        Engine::Sqlite => {
+            ("SELECT rowid FROM link_words WHERE link_words MATCH ? AND rowid < ? ORDER BY rowid DESC LIMIT ?", '"', "*", " AND ", " OR ")
+        }
+        // `+ 0` keeps the planner from walking the whole table in order for a rare word.
+        Engine::Postgres => (
+            "SELECT rowid FROM link_words WHERE array_to_tsvector(string_to_array(words, ' ')) @@ CAST(? AS tsquery)
+             AND rowid + 0 < ? ORDER BY rowid + 0 DESC LIMIT ?",
+            '\'', ":*", " & ", " | ",
+        ),
+    };
+    let (terms, suffix, joiner) = match wanted {
+        Wanted::AllPrefixes(terms) => (terms, prefix, and),
+        Wanted::AnyTerm(terms) => (terms, "", or),
+    };
+    let query: Vec<String> = terms.iter().map(|term| format!("{quote}{term}{quote}{suffix}")).collect();
+    conn.all(sql, params![query.join(joiner), before, limit]).await
+}
+
+fn word_row(link: &Link) -> Vec<Param> {
+    params![link.sort_key(), search::document(link)]
+}
+
+impl Store {
+    /// About how many links are in the tail, and the id that the next link will get.
+    pub async fn unindexed(&self) -> Result<(i64, LinkId)> {
+        let sql = "SELECT next_link_id - 1 - indexed_through, next_link_id FROM instance";
+        self.links.read().await?.one(sql, params![]).await
+    }
+
+    /// Moves the oldest links of the tail into the index.
+    pub async fn index_some(&self) -> Result<()> {
+        // Creations wait meanwhile, and PostgreSQL's index is the slower one.
+        let most: usize = if self.engine() == Engine::Sqlite { 4000 } else { 1000 };
+        let mut write = self.write().await?;
+        let sql = format!("SELECT {LINK} FROM links l WHERE l.id > ? ORDER BY l.id LIMIT ?");
+        let mut links: Vec<Link> = write.tx.all(&sql, params![write.indexed_through, most]).await?;
+        let through = links.get(most - 1).map_or(write.next_link.0 - 1, |last| last.id.0);
+        let rows = tokio::task::spawn_blocking(move || {
+            // SQLite starts a new segment whenever a rowid is lower than the last.
+            links.sort_by_key(Link::sort_key);
+            links.iter().map(word_row).collect()
+        });
+        write.tx.insert(INTO_WORDS, "", rows.await.map_err(Error::internal)?).await?;
+        write.tx.execute("UPDATE instance SET indexed_through = ?", params![through]).await?;
+        write.commit().await.map(drop)
+    }
+}
+
+impl Write {
+    pub(super) async fn reindex(&mut self, link: &Link) -> Result<()> {
+        let rows = (link.id <= self.indexed_through).then(|| word_row(link));
+        self.tx.insert(INTO_WORDS, "", rows.into_iter().collect()).await.map(drop)
+    }
+
+    pub(super) async fn unindex(&mut self, links: &[Link]) -> Result<()> {
+        let keys: Vec<i64> =
+            links.iter().filter(|link| link.id <= self.indexed_through).map(Link::sort_key).collect();
+        self.tx.execute("DELETE FROM link_words WHERE rowid IN [?]", params![keys]).await.map(drop)
+    }
+
+    /// A workspace's links to any of these targets, oldest first.
+    pub async fn links_to(&mut self, workspace: WorkspaceId, targets: &[&Target]) -> Result<Vec<Link>> {
+        const TERMS_AT_ONCE: usize = 100;
+        const MOST_FOUND: usize = 20_000;
+        let mut keys = Vec::new();
+        for targets in targets.chunks(TERMS_AT_ONCE) {
+            let terms: Vec<String> =
+                targets.iter().map(|target| search::target_term(workspace, target)).collect();
+            keys.extend(find(&mut self.tx, Wanted::AnyTerm(&terms), i64::MAX, MOST_FOUND).await?);
+        }
+        let sql = format!(
+            "SELECT {LINK} FROM links l WHERE l.workspace_id = ? AND l.sort_key IN [?]
+             UNION ALL SELECT {LINK} FROM links l WHERE l.id > ? AND +l.workspace_id = ? AND l.target IN [?]"
+        );
+        let targets: Vec<String> = targets.iter().map(|target| target.as_str().to_owned()).collect();
+        let params = params![workspace, keys, self.indexed_through, workspace, targets];
+        let mut links: Vec<Link> = self.tx.all(&sql, params).await?;
+        links.sort_by_key(Link::sort_key);
+        Ok(links)
+    }
+}

@@ -1,0 +1,80 @@
+//! What visits ask of the database. Each answer comes with the log position at which it was true.
+
+use crate::domain::claim::Holding;
+use crate::domain::code::Code;
+use crate::domain::link::Terms;
+use crate::domain::routing::Route;
+use crate::domain::target::Target;
+use crate::domain::{Result, Slot};
+use crate::store::Store;
+use crate::store::db::{FromRow, Json, Row, params};
+use crate::store::log::Mark;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Tier {
+    Standby,
+    Primary,
+}
+
+/// The codes that were found, each with its link unless it is a tombstone.
+pub struct Lookup {
+    pub mark: Mark,
+    pub found: Vec<(Holding, Option<Route>)>,
+}
+
+struct Found(Option<(Holding, Option<Route>)>);
+
+impl FromRow for Found {
+    fn from_row(row: &mut Row) -> Result<Self> {
+        let Some(slot) = row.column()? else { return Ok(Self(None)) };
+        let (code, fold, workspace, link) = FromRow::from_row(row)?;
+        let holding = Holding { slot, code: Code::stored(code), fold, workspace, link };
+        let Some(link) = link else { return Ok(Self(Some((holding, None)))) };
+        let (creator, target, used_up, terms): (_, _, Option<bool>, Option<Json<Box<Terms>>>) =
+            FromRow::from_row(row)?;
+        let (target, used_up, terms) =
+            (Target::stored(target), used_up == Some(true), terms.map(|json| json.0));
+        Ok(Self(Some((holding, Some(Route { link, workspace, creator, target, used_up, terms })))))
+    }
+}
+
+impl Store {
+    pub fn has_standby(&self) -> bool {
+        self.standby.is_some()
+    }
+
+    pub async fn look_up(&self, tier: Tier, slots: &[Slot]) -> Result<Lookup> {
+        self.look_up_by("c.slot", tier, slots).await
+    }
+
+    /// Every spelling in these fold slots.
+    pub async fn look_up_spellings(&self, folds: &[Slot]) -> Result<Lookup> {
+        self.look_up_by("c.fold IS NOT NULL AND c.fold", Tier::Primary, folds).await
+    }
+
+    async fn look_up_by(&self, column: &str, tier: Tier, slots: &[Slot]) -> Result<Lookup> {
+        let db = self.standby.as_ref().filter(|_| tier == Tier::Standby).unwrap_or(&self.lookups);
+        let sql = format!(
+            "SELECT i.epoch, i.position, i.token, c.slot, c.code, c.fold, c.workspace_id, c.link_id,
+                    l.creator_id, l.target, l.spent >= l.max_clicks, l.terms
+             FROM (SELECT epoch, position, token FROM instance LIMIT 1) i
+             LEFT JOIN codes c ON {column} IN [?] LEFT JOIN links l ON l.id = c.link_id"
+        );
+        let slots: Vec<i64> = slots.iter().map(|slot| slot.0).collect();
+        let rows: Vec<(Mark, Found)> = db.read().await?.all(&sql, params![slots]).await?;
+        let mark = rows.first().map(|row| row.0).unwrap_or_default();
+        Ok(Lookup { mark, found: rows.into_iter().filter_map(|(_, found)| found.0).collect() })
+    }
+
+    /// How many slots and fold slots are in use.
+    pub async fn count_slots(&self) -> Result<i64> {
+        let sql = "SELECT (SELECT count(*) FROM codes) + (SELECT count(*) FROM codes WHERE fold IS NOT NULL)";
+        self.links.read().await?.one(sql, params![]).await
+    }
+
+    /// The slots from `from` on, in order, each with its fold slot.
+    pub async fn slots_from(&self, from: Slot, limit: usize) -> Result<Vec<(Slot, Option<Slot>)>> {
+        let sql = "SELECT slot, fold FROM codes WHERE slot >= ? ORDER BY slot LIMIT ?";
+        self.links.read().await?.all(sql, params![from, limit]).await
+    }
+}

@@ -1,0 +1,118 @@
+//! Reading and pruning the change log, by which every process learns what others wrote.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::Store;
+use super::db::{FromRow, Row, params};
+use crate::domain::{Result, Slot, Time};
+
+/// A point in the log. The random token tells it from another history's entry at the same position.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Mark {
+    pub epoch: i64,
+    pub position: i64,
+    pub token: i64,
+}
+
+/// What an entry can change besides codes. The numbers are stored.
+#[derive(Clone, Copy)]
+pub enum Area {
+    /// Domains, bans and blocked hosts.
+    Site = 1,
+    /// Keys, sign-ins and roles.
+    Access = 2,
+    Epoch = 4,
+}
+
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub mark: Mark,
+    pub areas: i64,
+    /// Slots whose link changed or went.
+    pub changed: Vec<Slot>,
+    /// Slots that had no link and now have one, and the fold slots of their codes.
+    pub added: Vec<Slot>,
+}
+
+impl Entry {
+    pub fn touches(&self, area: Area) -> bool {
+        self.areas & area as i64 != 0
+    }
+}
+
+impl FromRow for Mark {
+    fn from_row(row: &mut Row) -> Result<Self> {
+        Ok(Self { epoch: row.column()?, position: row.column()?, token: row.column()? })
+    }
+}
+
+impl FromRow for Entry {
+    fn from_row(row: &mut Row) -> Result<Self> {
+        let (mark, areas) = FromRow::from_row(row)?;
+        Ok(Self { mark, areas, changed: unpack(row.column()?), added: unpack(row.column()?) })
+    }
+}
+
+pub(super) fn pack(slots: &[Slot]) -> Option<Vec<u8>> {
+    (!slots.is_empty()).then(|| slots.iter().flat_map(|slot| slot.0.to_le_bytes()).collect())
+}
+
+fn unpack(bytes: Option<Vec<u8>>) -> Vec<Slot> {
+    bytes.unwrap_or_default().as_chunks().0.iter().map(|&bytes| Slot(i64::from_le_bytes(bytes))).collect()
+}
+
+impl Store {
+    pub async fn last_mark(&self) -> Result<Mark> {
+        self.lookups.read().await?.one("SELECT epoch, position, token FROM instance", params![]).await
+    }
+
+    /// The entry at `last` without its contents, if it is still there, and up to `limit` after it.
+    pub async fn entries_from(&self, last: Mark, limit: usize) -> Result<Vec<Entry>> {
+        let sql = "SELECT ?, position, token, areas, CASE WHEN position > ? THEN changed END,
+                          CASE WHEN position > ? THEN added END
+                   FROM changes WHERE position >= ? ORDER BY position LIMIT ?";
+        let at = last.position;
+        self.lookups.read().await?.all(sql, params![last.epoch, at, at, at, limit + 1]).await
+    }
+
+    /// The latest entries that changed a link, and the position above which they are all there are.
+    pub async fn recent_changes(&self) -> Result<(i64, Vec<(i64, Vec<Slot>)>)> {
+        const MOST: usize = 1000;
+        let mut conn = self.lookups.snapshot().await?;
+        let sql =
+            "SELECT position, changed FROM changes WHERE changed IS NOT NULL ORDER BY position DESC LIMIT ?";
+        let rows: Vec<(i64, Option<Vec<u8>>)> = conn.all(sql, params![MOST]).await?;
+        let floor = match rows.get(MOST - 1) {
+            Some((oldest, _)) => *oldest,
+            None => conn.one("SELECT min(position) FROM changes", params![]).await?,
+        };
+        Ok((floor, rows.into_iter().map(|(position, slots)| (position, unpack(slots))).collect()))
+    }
+
+    /// Keeps an hour of entries, within bounds on their number, and a day of replies to repeat.
+    pub async fn prune(&self, now: Time) -> Result<()> {
+        const FEWEST: i64 = 200;
+        const MOST: i64 = 50_000;
+        let last = self.last_mark().await?.position;
+        let old_entries = "DELETE FROM changes WHERE position IN
+            (SELECT position FROM changes WHERE position < ? ORDER BY position LIMIT 500) AND (position < ? OR made_at < ?)";
+        let old_replies = "DELETE FROM replies WHERE idempotency_key IN
+            (SELECT idempotency_key FROM replies WHERE made_at < ? LIMIT 2000)";
+        for (sql, params) in [
+            (old_entries, params![last - FEWEST, last - MOST, now.minus(Duration::from_secs(3600))]),
+            (old_replies, params![now.minus(super::links::REPLY_LIFE)]),
+        ] {
+            // In small transactions, so that other writes get their turn.
+            loop {
+                let mut tx = self.links.write().await?;
+                if tx.execute(sql, params.clone()).await? == 0 {
+                    break;
+                }
+                tx.commit().await?;
+            }
+        }
+        Ok(())
+    }
+}

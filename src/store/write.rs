@@ -1,0 +1,99 @@
+//! A transaction on the links database, and the entry that it adds to the change log.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::Store;
+use super::db::{Conn, Engine, params};
+use super::log::{Area, Entry, Mark};
+use crate::clock;
+use crate::domain::{LinkId, Result, Secret};
+
+/// Holds the lock on the `instance` row, so there is one at a time across all nodes.
+pub struct Write {
+    pub(super) tx: Conn,
+    pub(super) secret: Arc<Secret>,
+    pub(super) entry: Entry,
+    pub(super) next_link: LinkId,
+    /// Links up to this one are in the search index.
+    pub(super) indexed_through: LinkId,
+}
+
+/// Counter values that only one process may turn into codes, until the epoch ends.
+#[derive(Clone, Debug)]
+pub struct Lease {
+    pub epoch: i64,
+    pub numbers: Range<u64>,
+}
+
+impl Store {
+    pub async fn write(&self) -> Result<Write> {
+        let mut tx = self.links.write().await?;
+        let lock = if tx.engine() == Engine::Postgres { "FOR UPDATE" } else { "" };
+        let sql =
+            format!("SELECT epoch, position, token, next_link_id, indexed_through FROM instance {lock}");
+        let (last, next_link, indexed_through): (Mark, _, _) = tx.one(&sql, params![]).await?;
+        let mark = Mark { epoch: last.epoch, position: last.position + 1, token: rand::random() };
+        let entry = Entry { mark, areas: 0, changed: Vec::new(), added: Vec::new() };
+        Ok(Write { tx, secret: self.secret.clone(), entry, next_link, indexed_through })
+    }
+
+    pub async fn lease(&self, size: u32) -> Result<Lease> {
+        let mut tx = self.links.write().await?;
+        let sql = "UPDATE instance SET next_number = next_number + ? RETURNING epoch, next_number";
+        let (epoch, end): (i64, i64) = tx.one(sql, params![size]).await?;
+        tx.commit().await?;
+        Ok(Lease { epoch, numbers: end as u64 - u64::from(size)..end as u64 })
+    }
+
+    /// Declares that writes may have been lost, as after a restore or a failover: every node drops its caches
+    /// and leases, and the counters jump past what the lost writes could have used.
+    ///
+    /// With `ending`, nothing happens if another node has already ended that epoch.
+    pub async fn start_epoch(&self, ending: Option<i64>) -> Result<()> {
+        const NUMBERS_SKIPPED: i64 = 1 << 26;
+        const IDS_SKIPPED: i64 = 1 << 22;
+        let mut write = self.write().await?;
+        if ending.is_some_and(|epoch| epoch != write.epoch()) {
+            return Ok(());
+        }
+        let sql = "UPDATE instance SET epoch = ?, next_number = next_number + ?";
+        write.tx.execute(sql, params![rand::random::<i64>(), NUMBERS_SKIPPED]).await?;
+        write.next_link.0 += IDS_SKIPPED;
+        write.touch(Area::Epoch);
+        write.commit().await.map(drop)
+    }
+}
+
+impl Write {
+    pub fn epoch(&self) -> i64 {
+        self.entry.mark.epoch
+    }
+
+    /// Tells every node that something in `area` changed.
+    pub fn touch(&mut self, area: Area) {
+        self.entry.areas |= area as i64;
+    }
+
+    /// The id that the next new link gets.
+    pub fn next_link(&self) -> LinkId {
+        self.next_link
+    }
+
+    /// Returns the log entry, if anything that nodes remember has changed.
+    pub async fn commit(mut self) -> Result<Option<Entry>> {
+        let Entry { mark, areas, changed, added } = &self.entry;
+        let logged = *areas != 0 || !changed.is_empty() || !added.is_empty();
+        if logged {
+            let sql = "UPDATE instance SET position = ?, token = ?, next_link_id = ?";
+            self.tx.execute(sql, params![mark.position, mark.token, self.next_link]).await?;
+            let sql = "INSERT INTO changes (position, token, made_at, areas, changed, added) VALUES (?, ?, ?, ?, ?, ?)";
+            let (changed, added) = (super::log::pack(changed), super::log::pack(added));
+            self.tx
+                .execute(sql, params![mark.position, mark.token, clock::now(), *areas, changed, added])
+                .await?;
+        }
+        self.tx.commit().await?;
+        Ok(logged.then_some(self.entry))
+    }
+}

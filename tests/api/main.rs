@@ -1,0 +1,7 @@
+//! The HTTP suite. It drives the real binary, on SQLite or, under `scripts/test`, on PostgreSQL too.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod openapi;
+mod visits;

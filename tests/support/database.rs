@@ -1,0 +1,61 @@
+//! A throwaway database, and a way into it for tests that must break it.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use linklet::store::db::{Conn, Db};
+use tempfile::TempDir;
+
+/// Clones name the same database.
+#[derive(Clone)]
+pub struct Database {
+    folder: Arc<TempDir>,
+    /// `None` is SQLite.
+    pub url: Option<String>,
+}
+
+impl Database {
+    /// On the engine that this run tests.
+    pub async fn new() -> Self {
+        match std::env::var("LINKLET_TEST_POSTGRES") {
+            Ok(server) => Self::on_postgres(&server).await,
+            Err(_) => Self::sqlite(),
+        }
+    }
+
+    pub fn sqlite() -> Self {
+        Self { folder: Arc::new(TempDir::new().unwrap()), url: None }
+    }
+
+    /// `server` is a URL without a database name.
+    pub async fn on_postgres(server: &str) -> Self {
+        let name = format!("test_{:x}", rand::random::<u64>());
+        let mut admin = Db::postgres(&format!("{server}/postgres"), 1).unwrap().read().await.unwrap();
+        admin.script(&format!("CREATE DATABASE {name}")).await.unwrap();
+        Self { url: Some(format!("{server}/{name}")), ..Self::sqlite() }
+    }
+
+    /// `DATA_DIR`, and the working folder of the commands that tests run.
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    /// A transaction on the links database.
+    pub async fn transaction(&self) -> Conn {
+        let db = match &self.url {
+            Some(url) => Db::postgres(url, 1),
+            None => Db::sqlite(&self.folder().join(linklet::store::LINKS_FILE), 1),
+        };
+        db.unwrap().write().await.unwrap()
+    }
+
+    pub async fn run(&self, sql: &str) {
+        let mut tx = self.transaction().await;
+        tx.script(sql).await.unwrap();
+        tx.commit().await.unwrap();
+    }
+
+    pub async fn number(&self, sql: &str) -> i64 {
+        self.transaction().await.one(sql, Vec::new()).await.unwrap()
+    }
+}
