@@ -39,3 +39,8 @@ pub fn limit(asked: Option<u32>) -> Result<usize> {
 pub fn bad_cursor() -> Error {
     Error::invalid("invalid_cursor", "cursor must be the nextCursor of the page before").on("cursor")
 }
+
+/// A parameter that says something. A form sends its empty fields too.
+pub fn given(parameter: &Option<String>) -> Option<&str> {
+    parameter.as_deref().map(str::trim).filter(|text| !text.is_empty())
+}

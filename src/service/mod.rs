@@ -5,6 +5,7 @@ pub mod domains;
 pub mod limit;
 pub mod links;
 pub mod password;
+mod stats;
 pub mod trial;
 mod upkeep;
 pub mod visit;

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use linklet::config::Config;
 use linklet::store::db::{Conn, Db};
 use tempfile::TempDir;
 
@@ -38,6 +39,12 @@ impl Database {
     /// `DATA_DIR`, and the working folder of the commands that tests run.
     pub fn folder(&self) -> &Path {
         self.folder.path()
+    }
+
+    /// Default settings, for a test that opens the library on this database.
+    pub fn config(&self) -> Config {
+        let (folder, url) = (self.folder().to_str().unwrap(), self.url.as_deref().unwrap_or_default());
+        Config::parse(&[("DATA_DIR", folder), ("DATABASE_URL", url)].into_iter().collect()).unwrap()
     }
 
     /// A transaction on the links database.

@@ -9,6 +9,7 @@ use super::sieve::Picked;
 use super::{ROWS_AT_ONCE, Scope};
 use crate::clicks::packed::{Batch, Block, FACETS, is_person, locate, portions, value_of};
 use crate::clicks::{Clicks, compute};
+use crate::domain::page::bad_cursor;
 use crate::domain::stats::{Dimension, Selection, SingleClick};
 use crate::domain::{Error, LinkId, Result, Time};
 use crate::store::clicks::{PageInfo, Stage};
@@ -40,10 +41,7 @@ impl FromStr for Position {
         let parse = |(at, passed): (&str, &str)| {
             Some(Self { at: Time(at.parse().ok()?), passed: passed.parse::<u32>().ok()? as usize })
         };
-        text.split_once('.').and_then(parse).ok_or_else(|| {
-            Error::invalid("invalid_cursor", "`cursor` must be the `nextCursor` of an earlier page")
-                .on("cursor")
-        })
+        text.split_once('.').and_then(parse).ok_or_else(bad_cursor)
     }
 }
 

@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 
 pub use self::csv::to_csv;
 pub use self::period::{Calendar, Interval};
-pub use self::query::{ClicksFormat, ClicksQuery, Dimension, Selection, StatsQuery, TopLinksQuery, given};
+pub use self::query::{ClicksFormat, ClicksQuery, Dimension, Selection, StatsQuery, TopLinksQuery};
 use super::Time;
 
 /// The name of whatever can't be told about a visitor.

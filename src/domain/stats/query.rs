@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::{Calendar, Interval, UNKNOWN};
+use crate::domain::page::given;
 use crate::domain::visitor::{Country, Device};
 use crate::domain::{Error, Result, Time};
 
@@ -130,11 +131,6 @@ queries! {
         /// The `nextCursor` of the page before.
         pub cursor: Option<String>,
     }
-}
-
-/// A form sends its empty fields too.
-pub fn given(parameter: &Option<String>) -> Option<&str> {
-    parameter.as_deref().filter(|text| !text.is_empty())
 }
 
 impl Selection {

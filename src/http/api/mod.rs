@@ -1,10 +1,12 @@
 //! The JSON API. One registration gives each operation its route and its OpenAPI entry.
 
+mod clicks;
 mod docs;
 mod domains;
 pub mod extract;
 mod links;
 mod schemas;
+mod stats;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -22,7 +24,11 @@ use crate::service::Service;
 type Routes = OpenApiRouter<Arc<Service>>;
 
 fn version_1() -> (Router<Arc<Service>>, OpenApi) {
-    let operations = Routes::new().merge(links::routes()).merge(domains::routes());
+    let operations = Routes::new()
+        .merge(links::routes())
+        .merge(stats::routes())
+        .merge(clicks::routes())
+        .merge(domains::routes());
     Routes::new().nest("/api/v1", operations).split_for_parts()
 }
 

@@ -7,7 +7,7 @@ use crate::clock;
 use crate::domain::caller::{Caller, Right};
 use crate::domain::claim::{Claim, Ledger, Source};
 use crate::domain::link::{Link, LinkView, Rules, Status, parse_tag};
-use crate::domain::page::{self, Page};
+use crate::domain::page::{self, Page, given};
 use crate::domain::search::Query;
 use crate::domain::site::Site;
 use crate::domain::{DomainId, Error, LinkId, Result, Time, code};
@@ -166,9 +166,6 @@ impl Service {
     }
 
     pub(in crate::service) fn filter(&self, caller: &Caller, query: &ListQuery) -> Result<Filter> {
-        fn given(text: &Option<String>) -> Option<&str> {
-            text.as_deref().map(str::trim).filter(|text| !text.is_empty())
-        }
         let site = self.resolver.site();
         let domain = given(&query.domain).map(|name| named_domain(&site, name)).transpose()?;
         let slots_of = |code: &str| {
@@ -229,7 +226,7 @@ impl Service {
     }
 }
 
-fn named_domain(site: &Site, name: &str) -> Result<DomainId> {
+pub(in crate::service) fn named_domain(site: &Site, name: &str) -> Result<DomainId> {
     site.domain_named(name).ok_or_else(|| {
         Error::invalid("unknown_domain", "domain must be one of this site's domains").on("domain")
     })

@@ -9,6 +9,7 @@ mod place;
 
 pub use self::create::{Created, Idempotency, MAX_BATCH};
 pub(super) use self::group::Creations;
+pub(super) use self::list::named_domain;
 pub use self::list::{ListQuery, Sort};
 pub use self::place::Outcome;
 use super::Service;
