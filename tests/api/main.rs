@@ -3,6 +3,8 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod clicks;
 mod folding;
 mod openapi;
+mod stats;
 mod visits;
