@@ -1,11 +1,15 @@
-//! Calling a running server's API.
+//! Calls a running server's API for the client commands.
 
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
-use reqwest::{Method, RequestBuilder};
-use serde::de::DeserializeOwned;
+use anyhow::{Context, Result, bail};
+use clap::Args;
+use percent_encoding::percent_decode_str;
+use reqwest::{Method, RequestBuilder, Response, Url};
+use serde_json::Value;
 
+use super::exit::{Exit, Failure};
 use crate::config::Config;
 
 pub struct Client {
@@ -14,50 +18,142 @@ pub struct Client {
     key: Option<String>,
 }
 
+/// Redirects are not followed, so that a key goes only where it was meant to.
+pub fn http_client(server: &Url) -> Result<reqwest::Client> {
+    let builder = reqwest::Client::builder()
+        .user_agent(concat!("linklet/", env!("CARGO_PKG_VERSION")))
+        .redirect(reqwest::redirect::Policy::none())
+        .connect_timeout(Duration::from_secs(10));
+    let builder = if is_loopback(server) { builder.no_proxy() } else { builder };
+    // Plain HTTP must work on a machine that has no certificates.
+    Ok(if server.scheme() == "http" { builder.tls_certs_only([]) } else { builder }.build()?)
+}
+
+fn is_loopback(url: &Url) -> bool {
+    matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"))
+}
+
+/// The innermost cause, which unlike the outer ones never repeats a URL that may hold a key.
+pub fn cause(error: reqwest::Error) -> String {
+    anyhow::Error::from(error.without_url()).root_cause().to_string()
+}
+
 impl Client {
     pub fn new(config: &Config) -> Result<Self> {
-        let host = if config.bind_address.is_unspecified() {
-            Ipv4Addr::LOCALHOST.into()
-        } else {
-            config.bind_address
+        let address = match config.bind_address {
+            address if !address.is_unspecified() => address,
+            address if address.is_ipv4() => Ipv4Addr::LOCALHOST.into(),
+            _ => Ipv6Addr::LOCALHOST.into(),
         };
-        let local = format!("http://{}{}", SocketAddr::new(host, config.port), config.base_url().path());
+        let local = format!("http://{}{}", SocketAddr::new(address, config.port), config.base_url().path());
         let base = config.client_url.as_ref().map_or(local.clone(), |url| url.as_str().to_owned());
-        // This machine's admin key goes to this machine's server, and nowhere else.
-        let is_local = base.replace("://localhost:", "://127.0.0.1:") == local;
-        let on_disk =
-            || std::fs::read_to_string(config.admin_key_file()).ok().map(|key| key.trim().to_owned());
-        let key = config
-            .client_key
-            .clone()
-            .or_else(|| is_local.then(|| config.admin_api_key.clone().or_else(on_disk))?);
-        let http = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
-        let http = if is_local { http.no_proxy().tls_certs_only([]) } else { http };
-        Ok(Self { http: http.build()?, base, key })
+        let url = Url::parse(&base)?;
+        let is_local = base == local || is_loopback(&url) && url.port_or_known_default() == Some(config.port);
+        let from_file = || Some(std::fs::read_to_string(config.admin_key_file()).ok()?.trim().to_owned());
+        let admin_key = || config.admin_api_key.clone().or_else(from_file);
+        let key = config.client_key.clone().or_else(|| is_local.then(admin_key).flatten());
+        Ok(Self { http: http_client(&url)?, base, key })
     }
 
     /// `path` is below `/api/v1`.
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
         let request = self.http.request(method, format!("{}/api/v1{path}", self.base));
-        self.key.iter().fold(request, RequestBuilder::bearer_auth)
+        self.key.iter().fold(request, |request, key| request.bearer_auth(key))
     }
 
-    /// Sends a request, and turns a problem document into an error.
-    pub async fn send<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T> {
-        let base = &self.base;
-        let response = request.send().await.map_err(|_| {
-            anyhow!("no server answers at {base}: start one with `linklet serve`, or set LINKLET_URL to its address")
-        })?;
-        let status = response.status();
+    /// Any reply but a success is an error that says what the server said.
+    pub async fn send(&self, request: RequestBuilder) -> Result<Response> {
+        let reply = request.send().await.map_err(|error| self.unreachable(error))?;
+        let status = reply.status();
         if status.is_success() {
-            return response
-                .json()
-                .await
-                .with_context(|| format!("{base} does not answer like a Linklet server"));
+            return Ok(reply);
         }
-        let problem: serde_json::Value = response.json().await.unwrap_or_default();
-        Err(anyhow!(
-            problem["detail"].as_str().map_or_else(|| format!("{base} answered {status}"), str::to_owned)
-        ))
+        let problem: Value = reply.json().await.unwrap_or_default();
+        let Some(detail) = problem["detail"].as_str() else {
+            let message =
+                format!("{} answered {status}, and not as Linklet does: check LINKLET_URL", self.base);
+            bail!(Failure(Exit::Unreachable, message));
+        };
+        bail!(match status.as_u16() {
+            401 if self.key.is_none() => Failure(
+                Exit::Denied,
+                format!("{} needs a key: set LINKLET_API_KEY, or on its own machine DATA_DIR", self.base),
+            ),
+            401 =>
+                Failure(Exit::Denied, format!("{detail} (check LINKLET_API_KEY, or DATA_DIR for admin.key)")),
+            403 => Failure(Exit::Denied, detail.into()),
+            404 => Failure(Exit::NotFound, detail.into()),
+            429 | 500.. => Failure(Exit::Unreachable, detail.into()),
+            _ => Failure(Exit::Refused, detail.into()),
+        })
     }
+
+    pub async fn json(&self, request: RequestBuilder) -> Result<Value> {
+        let reply = self.send(request).await?.json().await;
+        reply.with_context(|| format!("{} did not answer as Linklet does: check LINKLET_URL", self.base))
+    }
+
+    pub fn unreachable(&self, error: reqwest::Error) -> Failure {
+        let message = if error.is_connect() {
+            format!(
+                "No server answers at {} ({}). Start one with `linklet serve`, or set LINKLET_URL",
+                self.base,
+                cause(error)
+            )
+        } else {
+            format!("The request to {} failed: {}", self.base, cause(error))
+        };
+        Failure(Exit::Unreachable, message)
+    }
+
+    /// The link that a person means by a code, a short URL or an id.
+    pub async fn find(&self, name: &str, within: &OnDomain) -> Result<Value> {
+        let url = Url::parse(name).ok().filter(Url::has_host);
+        let path = percent_decode_str(url.as_ref().map_or(name, Url::path)).decode_utf8_lossy();
+        let domain = within.domain.as_deref();
+        let mut code = Some(path.trim_matches('/')).filter(|code| !code.is_empty());
+        while let Some(wanted) = code {
+            let query = [("code", Some(wanted)), ("domain", domain)];
+            let mut page = self.json(self.request(Method::GET, "/links").query(&query)).await?;
+            let mut links = page["items"].as_array_mut().map(std::mem::take).unwrap_or_default();
+            if let Some(url) = &url {
+                links.retain(|link| is_under(url, link, path.trim_matches('/').len() - wanted.len()));
+            }
+            if links.len() > 1 {
+                bail!("{name} is a code on several domains: give its short URL, or --domain");
+            }
+            if let Some(link) = links.pop() {
+                return Ok(link);
+            }
+            // A short URL's path may start with the server's base path.
+            code = url.as_ref().and_then(|_| Some(wanted.split_once('/')?.1));
+        }
+        if name.len() == 16 && name.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            return self.json(self.request(Method::GET, &format!("/links/{name}"))).await;
+        }
+        bail!(Failure(Exit::NotFound, format!("No link is called {name}")))
+    }
+}
+
+/// Whether a link is on the URL's host, below the first `skipped` bytes of its path.
+fn is_under(url: &Url, link: &Value, skipped: usize) -> bool {
+    let Ok(own) = Url::parse(text(link, "shortUrl")) else { return false };
+    let base_length = percent_decode_str(own.path()).count().saturating_sub(text(link, "code").len() + 1);
+    (own.host() == url.host() || is_loopback(&own) && is_loopback(url)) && base_length == skipped
+}
+
+#[derive(Args)]
+pub struct OnDomain {
+    /// The domain that the code is on
+    #[arg(long)]
+    pub domain: Option<String>,
+}
+
+/// A field of a reply; empty if it is null.
+pub fn text<'a>(object: &'a Value, field: &str) -> &'a str {
+    object[field].as_str().unwrap_or_default()
+}
+
+pub fn link_path(link: &Value) -> String {
+    format!("/links/{}", text(link, "id"))
 }

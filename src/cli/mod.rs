@@ -1,7 +1,15 @@
 //! The command line. Some commands work on the database; the others call a running server.
 
+mod backup;
 mod client;
+mod exit;
+mod export;
+mod import;
+mod links;
+mod options;
 mod shorten;
+mod stats;
+mod terminal;
 
 use std::process::ExitCode;
 
@@ -30,18 +38,59 @@ enum Command {
     Serve,
     /// Create the database or bring its schema up to date, then exit
     Migrate,
+    /// Write the whole instance to one file, also while it serves
+    Backup(backup::Backup),
+    /// Fill the database from a backup
+    Restore(backup::Restore),
+    /// Copy the whole instance to another database, such as from SQLite to PostgreSQL
+    Copy(backup::CopyTo),
+    #[command(flatten)]
+    Call(Box<Call>),
+    /// Print a script that completes these commands in a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+/// The commands that call a running server.
+#[derive(Subcommand)]
+enum Call {
     /// Make short URLs
-    Shorten(shorten::Args),
+    Shorten(shorten::Shorten),
+    /// List links, or search them
+    List(links::List),
+    /// Change a link
+    Edit(links::Edit),
+    /// Delete links, by name or by filter
+    Delete(links::Delete),
+    /// Show the clicks of a link or of the workspace
+    Stats(stats::ShowStats),
+    /// Draw or save a link's QR code
+    Qr(links::Qr),
+    /// Import links from a file, or from a running Shlink, YOURLS or Kutt
+    Import(import::Import),
+    /// Export every link of the workspace
+    Export(export::Export),
+}
+
+impl Call {
+    async fn run(self, client: &Client) -> Result<()> {
+        match self {
+            Self::Shorten(command) => command.run(client).await,
+            Self::List(command) => command.run(client).await,
+            Self::Edit(command) => command.run(client).await,
+            Self::Delete(command) => command.run(client).await,
+            Self::Stats(command) => command.run(client).await,
+            Self::Qr(command) => command.run(client).await,
+            Self::Import(command) => command.run(client).await,
+            Self::Export(command) => command.run(client).await,
+        }
+    }
 }
 
 pub fn main() -> ExitCode {
-    run().unwrap_or_else(|error| {
-        eprintln!("linklet: {error:#}");
-        ExitCode::FAILURE
-    })
+    run().map_or_else(|error| exit::report(&error), |()| ExitCode::SUCCESS)
 }
 
-fn run() -> Result<ExitCode> {
+fn run() -> Result<()> {
     match dotenvy::from_path(".env") {
         Err(error) if error.not_found() => {}
         // The error would quote the line, which may hold a secret.
@@ -57,12 +106,19 @@ fn run() -> Result<ExitCode> {
     let matches = Given::add_flags(Cli::command()).get_matches();
     let config = Config::parse(&Given::from_matches(&matches))?;
     match Cli::from_arg_matches(&matches)?.command.unwrap_or(Command::Serve) {
-        Command::Serve => server::run(config).map(|()| ExitCode::SUCCESS),
+        Command::Serve => server::run(config),
         Command::Migrate => {
             server::runtime()?.block_on(server::open_store(&config))?;
-            println!("The database is up to date.");
-            Ok(ExitCode::SUCCESS)
+            terminal::say("The database is up to date.")
         }
-        Command::Shorten(args) => server::runtime()?.block_on(shorten::run(&Client::new(&config)?, args)),
+        Command::Backup(command) => server::runtime()?.block_on(command.run(&config)),
+        Command::Restore(command) => server::runtime()?.block_on(command.run(&config)),
+        Command::Copy(command) => server::runtime()?.block_on(command.run(&config)),
+        Command::Call(command) => server::runtime()?.block_on(command.run(&Client::new(&config)?)),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Given::add_flags(Cli::command()), "linklet", &mut script);
+            terminal::say(String::from_utf8_lossy(&script))
+        }
     }
 }

@@ -118,6 +118,12 @@ impl Config {
         self.public_base_url.clone().unwrap_or_else(|| BaseUrl::localhost(self.port))
     }
 
+    /// Where large temporary files go. The system's own folder may be in memory, so it is the second choice.
+    pub fn scratch_dir(&self) -> PathBuf {
+        let is_writable = rustix::fs::access(&self.data_dir, rustix::fs::Access::WRITE_OK).is_ok();
+        if is_writable { self.data_dir.clone() } else { std::env::temp_dir() }
+    }
+
     pub fn admin_key_file(&self) -> PathBuf {
         self.data_dir.join("admin.key")
     }

@@ -3,6 +3,8 @@
 use foldhash::{HashMap, HashSet};
 
 use super::code::{self, Code};
+use super::generate::Style;
+use super::link::{Naming, NewLink};
 use super::{DomainId, Error, LinkId, Secret, Slot, WorkspaceId};
 
 /// A code that was given out. Once its link is deleted it stays, as a tombstone.
@@ -36,6 +38,28 @@ pub struct Claim {
     pub workspace: WorkspaceId,
     pub link: LinkId,
     pub by_admin: bool,
+}
+
+impl Claim {
+    /// The claim on `code`, then one for each alias.
+    pub fn all_of(link: &NewLink, code: Code, id: LinkId) -> Vec<Claim> {
+        let chosen = |case_sensitive| {
+            if link.imported.is_some() { Source::Imported { case_sensitive } } else { Source::Custom }
+        };
+        let source = match link.naming {
+            Naming::Custom(_) => {
+                chosen(link.imported.as_ref().is_some_and(|imported| imported.case_sensitive))
+            }
+            Naming::Generated { style: Style::Permuted, .. } => Source::Counter,
+            Naming::Generated { .. } => Source::Generated,
+        };
+        let NewLink { domain, workspace, by_admin, .. } = *link;
+        let claim = |code, source| Claim { domain, code, source, workspace, link: id, by_admin };
+        let aliases = link.content.aliases.iter().filter(|alias| **alias != code);
+        std::iter::once(claim(code.clone(), source))
+            .chain(aliases.map(|alias| claim(alias.clone(), chosen(false))))
+            .collect()
+    }
 }
 
 #[derive(Clone, Debug)]

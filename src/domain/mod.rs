@@ -1,6 +1,7 @@
 //! The rules. Nothing here does I/O or reads a clock.
 
 pub mod caller;
+pub mod catalog;
 pub mod claim;
 pub mod code;
 mod error;

@@ -32,6 +32,7 @@ pub enum Purpose {
     Client = 5,
     Reply = 6,
     Cursor = 7,
+    Import = 8,
 }
 
 impl Secret {

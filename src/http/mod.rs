@@ -2,6 +2,7 @@
 
 pub mod api;
 mod client;
+pub mod compat;
 mod connection;
 mod problem;
 mod router;
@@ -48,6 +49,10 @@ enum Destination {
         domain: DomainId,
         from: usize,
     },
+    /// A visit on the main domain, by way of Shortenkai's API.
+    Shortenkai {
+        from: usize,
+    },
     Router,
 }
 
@@ -76,9 +81,16 @@ impl Front {
         let exchange = Exchange { id: request_id(&request), began: Instant::now(), span };
         let client = Client::of(peer, request.headers(), &self.service.config.trusted_proxies);
         let site = self.service.resolver.peek_site();
-        let Destination::Visit { domain, from } = self.destination(&request, &site) else {
-            request.extensions_mut().insert(client);
-            return Either::Right(self.clone().route(request, exchange).boxed());
+        let (domain, from) = match self.destination(&request, &site) {
+            Destination::Visit { domain, from } => (domain, from),
+            Destination::Shortenkai { from } => {
+                let visit = visit::Request { request, client, domain: DomainId::MAIN, from };
+                return Either::Right(self.clone().shortenkai_visit(visit, exchange).boxed());
+            }
+            Destination::Router => {
+                request.extensions_mut().insert(client);
+                return Either::Right(self.clone().route(request, exchange).boxed());
+            }
         };
         let visit = visit::Request { request, client, domain, from };
         match visit.answer_from_memory(&self.service, &site) {
@@ -108,7 +120,10 @@ impl Front {
         let creates = code == "links"
             && (request.method() == Method::OPTIONS || request.method() == Method::POST && is_json());
         if code.is_empty() || creates || code::is_reserved(DomainId::MAIN, code) {
-            return Destination::Router;
+            let visited = compat::shortenkai::visited(code, request.method());
+            return visited.map_or(Destination::Router, |code| Destination::Shortenkai {
+                from: path.len() - code.len(),
+            });
         }
         Destination::Visit { domain: DomainId::MAIN, from: path.len() - code.len() }
     }
@@ -116,6 +131,11 @@ impl Front {
     async fn wait_for_visit(self: Arc<Self>, mut visit: visit::Request, exchange: Exchange) -> Response {
         let reply = visit.answer(&self.service).await;
         self.finish_visit(visit, reply, exchange)
+    }
+
+    async fn shortenkai_visit(self: Arc<Self>, visit: visit::Request, exchange: Exchange) -> Response {
+        let response = compat::shortenkai::visit(&self.service, visit).await;
+        exchange.finish(response, "visit", &self.service.metrics.visits)
     }
 
     fn finish_visit(&self, visit: visit::Request, reply: visit::Answer, exchange: Exchange) -> Response {

@@ -14,7 +14,7 @@ use serde_json::json;
 use tower_http::catch_panic::CatchPanicLayer;
 use tower_http::timeout::RequestBodyTimeoutLayer;
 
-use super::{Response, api, visit};
+use super::{Response, api, compat, visit};
 use crate::config::Role;
 use crate::domain::{Error, Kind, Result};
 use crate::service::Service;
@@ -31,7 +31,7 @@ pub fn public(service: &Arc<Service>) -> Router {
         get(async || ([(CONTENT_TYPE, "image/svg+xml"), (CACHE_CONTROL, "max-age=86400")], ICON)),
     );
     if service.config.role != Role::Read {
-        site = site.merge(api::routes(&base));
+        site = site.merge(api::routes(&base)).merge(compat::routes());
     }
     let site =
         if base.path().is_empty() { site } else { probes().without_v07_checks().nest(base.path(), site) };

@@ -1,11 +1,13 @@
 //! The operations, each written once with its permission check. Pages, the API and the adapters all call these.
 
 mod auth;
+mod catalog;
 pub mod domains;
 pub mod limit;
 pub mod links;
 pub mod password;
 mod stats;
+pub mod transfer;
 pub mod trial;
 mod upkeep;
 pub mod visit;
@@ -18,6 +20,7 @@ pub use self::auth::Credential;
 use self::limit::Limiter;
 use self::links::Creations;
 use self::password::Passwords;
+use self::transfer::Imports;
 use crate::clicks::Clicks;
 use crate::config::{Config, Role};
 use crate::domain::secret::Purpose;
@@ -35,6 +38,7 @@ pub struct Service {
     store: Store,
     creations: Creations,
     passwords: Passwords,
+    imports: Imports,
     limits: Limits,
 }
 
@@ -75,6 +79,7 @@ impl Service {
                 guess_by_all: limiter("attempts on this link", 200, &redis),
             },
             passwords: Passwords::default(),
+            imports: Imports::default(),
             config,
             metrics,
             resolver,

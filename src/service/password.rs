@@ -33,6 +33,17 @@ impl Default for Passwords {
     }
 }
 
+/// A hash says how much work checking it takes, so one from a file must ask for no more than a few of ours.
+pub fn check_imported(hash: &str) -> Result<()> {
+    let parsed = PasswordHash::new(hash)
+        .ok()
+        .filter(|hash| hash.algorithm.as_str() == "argon2id" && hash.hash.is_some());
+    let costs = parsed.and_then(|hash| argon2::Params::try_from(&hash).ok());
+    let is_modest = costs.is_some_and(|costs| costs.m_cost() <= 64 << 10 && costs.t_cost() <= 4);
+    let detail = "passwordHash must be an Argon2id hash of at most 64 MiB and 4 passes";
+    if is_modest { Ok(()) } else { Err(Error::invalid("invalid_option", detail)) }
+}
+
 impl Passwords {
     pub async fn hash(&self, password: &str) -> Result<String> {
         let password = code::nfc(password).into_owned();

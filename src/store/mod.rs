@@ -1,5 +1,6 @@
 //! All SQL, for both engines.
 
+pub mod catalog;
 pub mod clicks;
 pub mod db;
 pub mod links;
@@ -8,6 +9,7 @@ pub mod migrate;
 pub mod redis;
 mod site;
 pub mod tls;
+pub mod transfer;
 mod write;
 
 use std::os::unix::fs::DirBuilderExt;

@@ -28,7 +28,10 @@ pub struct Lease {
 
 impl Store {
     pub async fn write(&self) -> Result<Write> {
-        let mut tx = self.links.write().await?;
+        self.write_in(self.links.write().await?).await
+    }
+
+    pub(super) async fn write_in(&self, mut tx: Conn) -> Result<Write> {
         let lock = if tx.engine() == Engine::Postgres { "FOR UPDATE" } else { "" };
         let sql =
             format!("SELECT epoch, position, token, next_link_id, indexed_through FROM instance {lock}");
@@ -51,16 +54,11 @@ impl Store {
     ///
     /// With `ending`, nothing happens if another node has already ended that epoch.
     pub async fn start_epoch(&self, ending: Option<i64>) -> Result<()> {
-        const NUMBERS_SKIPPED: i64 = 1 << 26;
-        const IDS_SKIPPED: i64 = 1 << 22;
         let mut write = self.write().await?;
         if ending.is_some_and(|epoch| epoch != write.epoch()) {
             return Ok(());
         }
-        let sql = "UPDATE instance SET epoch = ?, next_number = next_number + ?";
-        write.tx.execute(sql, params![rand::random::<i64>(), NUMBERS_SKIPPED]).await?;
-        write.next_link.0 += IDS_SKIPPED;
-        write.touch(Area::Epoch);
+        write.start_epoch().await?;
         write.commit().await.map(drop)
     }
 }
@@ -68,6 +66,16 @@ impl Store {
 impl Write {
     pub fn epoch(&self) -> i64 {
         self.entry.mark.epoch
+    }
+
+    pub(super) async fn start_epoch(&mut self) -> Result<()> {
+        const NUMBERS_SKIPPED: i64 = 1 << 26;
+        const IDS_SKIPPED: i64 = 1 << 22;
+        let sql = "UPDATE instance SET epoch = ?, next_number = next_number + ?";
+        self.tx.execute(sql, params![rand::random::<i64>(), NUMBERS_SKIPPED]).await?;
+        self.next_link.0 += IDS_SKIPPED;
+        self.touch(Area::Epoch);
+        Ok(())
     }
 
     /// Tells every node that something in `area` changed.

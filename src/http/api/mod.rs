@@ -7,6 +7,7 @@ pub mod extract;
 mod links;
 mod schemas;
 mod stats;
+mod transfer;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -28,7 +29,8 @@ fn version_1() -> (Router<Arc<Service>>, OpenApi) {
         .merge(links::routes())
         .merge(stats::routes())
         .merge(clicks::routes())
-        .merge(domains::routes());
+        .merge(domains::routes())
+        .merge(transfer::routes());
     Routes::new().nest("/api/v1", operations).split_for_parts()
 }
 

@@ -84,8 +84,11 @@ impl<'a> Placement<'a> {
         let Some(codes) = links.iter().map(|link| self.candidate(link, 0)).collect::<Option<Vec<_>>>() else {
             return Ok(None);
         };
-        let claims: Vec<Claim> =
-            links.iter().zip(&codes).flat_map(|(link, code)| self.claims(link, code.clone())).collect();
+        let claims: Vec<Claim> = links
+            .iter()
+            .zip(&codes)
+            .flat_map(|(link, code)| Claim::all_of(link, code.clone(), self.next_id))
+            .collect();
         write.read_holdings(&mut self.ledger, &claims).await?;
 
         let mut wanted: HashMap<WorkspaceId, Vec<&Target>> = HashMap::default();
@@ -115,7 +118,7 @@ impl<'a> Placement<'a> {
             let Some(code) = first_code.take().or_else(|| self.candidate(wanted, clashes)) else {
                 return Ok(None);
             };
-            let claims = self.claims(wanted, code);
+            let claims = Claim::all_of(wanted, code, self.next_id);
             if clashes > 0 {
                 self.read_more(write, &claims[0], clashes).await?;
             }
@@ -163,26 +166,6 @@ impl<'a> Placement<'a> {
                 return Some(code);
             }
         }
-    }
-
-    /// The claim on `code`, then one for each alias.
-    fn claims(&self, link: &NewLink, code: Code) -> Vec<Claim> {
-        let chosen = |case_sensitive| {
-            if link.imported.is_some() { Source::Imported { case_sensitive } } else { Source::Custom }
-        };
-        let source = match link.naming {
-            Naming::Custom(_) => {
-                chosen(link.imported.as_ref().is_some_and(|imported| imported.case_sensitive))
-            }
-            Naming::Generated { style: Style::Permuted, .. } => Source::Counter,
-            Naming::Generated { .. } => Source::Generated,
-        };
-        let NewLink { domain, workspace, by_admin, .. } = *link;
-        let claim = |code, source| Claim { domain, code, source, workspace, link: self.next_id, by_admin };
-        let aliases = link.content.aliases.iter().filter(|alias| **alias != code);
-        std::iter::once(claim(code.clone(), source))
-            .chain(aliases.map(|alias| claim(alias.clone(), chosen(false))))
-            .collect()
     }
 
     /// An import made under the same code key can hold a long run of the counter's codes, so read ahead.

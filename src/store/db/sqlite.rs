@@ -127,7 +127,7 @@ impl Conn {
             let columns = statement.column_count();
             let cells = |row: &rusqlite::Row| {
                 let cells: rusqlite::Result<Vec<Cell>> =
-                    (0..columns).map(|at| row.get_ref(at).map(cell)).collect();
+                    (0..columns).map(|at| row.get_ref(at).map(Cell::from)).collect();
                 Ok(Row(cells?.into_iter()))
             };
             statement.raw_query().mapped(cells).collect()
@@ -192,13 +192,15 @@ fn bind(statement: &mut Statement, params: Vec<Param>) -> rusqlite::Result<()> {
     })
 }
 
-fn cell(value: ValueRef) -> Cell {
-    match value {
-        ValueRef::Null => Cell::Null,
-        ValueRef::Integer(value) => Cell::Int(value),
-        ValueRef::Real(value) => Cell::Int(value as i64),
-        ValueRef::Text(text) => Cell::Text(String::from_utf8_lossy(text).into_owned()),
-        ValueRef::Blob(bytes) => Cell::Blob(bytes.to_vec()),
+impl From<ValueRef<'_>> for Cell {
+    fn from(value: ValueRef) -> Self {
+        match value {
+            ValueRef::Null => Self::Null,
+            ValueRef::Integer(value) => Self::Int(value),
+            ValueRef::Real(value) => Self::Int(value as i64),
+            ValueRef::Text(text) => Self::Text(String::from_utf8_lossy(text).into_owned()),
+            ValueRef::Blob(bytes) => Self::Blob(bytes.to_vec()),
+        }
     }
 }
 

@@ -1,0 +1,35 @@
+//! A list of links in numbered pages and any order, as other shorteners' clients ask for one.
+
+use super::Time;
+
+#[derive(Clone, Debug, Default)]
+pub struct Catalog {
+    pub words: Option<String>,
+    pub domain: Option<String>,
+    pub with: TagSet,
+    pub without: TagSet,
+    pub created_from: Option<Time>,
+    pub created_through: Option<Time>,
+    pub hide_exhausted: bool,
+    pub hide_expired: bool,
+    pub order: Order,
+    pub ascending: bool,
+}
+
+/// A link has the set if it has any of the tags, or with `all` every one. An empty set filters nothing.
+#[derive(Clone, Debug, Default)]
+pub struct TagSet {
+    pub tags: Vec<String>,
+    pub all: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Order {
+    #[default]
+    Created,
+    Code,
+    Target,
+    Title,
+    Clicks,
+    Random,
+}

@@ -1,0 +1,135 @@
+//! Excel workbooks. Their text is stored apart from their cells and has to be held in memory, hence a limit.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{self, BufReader, Read};
+use std::ops::ControlFlow;
+
+use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx};
+
+use super::table::{NO_TABLE, SAMPLE_ROWS, Table, is_blank, looks_like_url};
+use super::{Raw, Sink, quote, unreadable};
+use crate::domain::{Error, Kind, Result};
+
+const MAX_UNPACKED_BYTES: u64 = 100 << 20;
+const MAX_COLUMNS: usize = 256;
+
+type Workbook<'a> = Xlsx<BufReader<&'a File>>;
+
+fn damaged(cause: impl std::fmt::Display) -> Error {
+    unreadable(format!("The file is not a readable xlsx workbook ({cause}): save it as xlsx or CSV UTF-8"))
+}
+
+/// Unpacks every part to count it, since the sizes that an archive declares may be false.
+pub fn check_size(file: &File) -> Result<()> {
+    let mut archive = zip::ZipArchive::new(BufReader::new(file)).map_err(damaged)?;
+    let mut room = MAX_UNPACKED_BYTES;
+    for at in 0..archive.len() {
+        let mut part = archive.by_index(at).map_err(damaged)?.take(room + 1);
+        room = room.checked_sub(io::copy(&mut part, &mut io::sink()).map_err(damaged)?).ok_or_else(|| {
+            let limit = MAX_UNPACKED_BYTES >> 20;
+            let detail = format!("A workbook may unpack to at most {limit} MB: save it as CSV UTF-8");
+            Error::new(Kind::TooLarge, "too_large", detail)
+        })?;
+    }
+    Ok(())
+}
+
+/// Reads the sheet that is most plainly a table of links, and every other with as telling a header.
+pub fn read(file: &File, sink: Sink) -> Result<()> {
+    let mut workbook: Workbook = Xlsx::new(BufReader::new(file)).map_err(damaged)?;
+    let (mut tables, mut fault) = (Vec::new(), NO_TABLE);
+    for sheet in workbook.sheets_metadata().to_vec() {
+        if sheet.typ != SheetType::WorkSheet || sheet.visible != SheetVisible::Visible {
+            continue;
+        }
+        let mut sample = Vec::new();
+        rows(&mut workbook, &sheet.name, |_, cells| {
+            sample.push(cells.to_vec());
+            Ok(if sample.len() < SAMPLE_ROWS { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
+        })?;
+        match Table::find(&sample) {
+            Ok(table) => tables.push((sheet.name, table)),
+            Err(NO_TABLE) => {}
+            Err(other) => fault = other,
+        }
+    }
+    let best =
+        tables.iter().map(|(_, table)| table.named_columns()).max().ok_or_else(|| unreadable(fault))?;
+    for (name, table) in &tables {
+        if table.named_columns() < best.min(1) {
+            let remark = format!("The sheet {} was left out: give its targets the header url", quote(name));
+            sink(1, Raw::Remark(remark))?;
+            continue;
+        }
+        let mut index = 0;
+        rows(&mut workbook, name, |line, cells| {
+            let mut cells: Vec<&str> = cells.iter().map(String::as_str).collect();
+            // A note beside the table is not the sign of a stray separator that it would be in CSV.
+            cells.truncate(table.width().unwrap_or(MAX_COLUMNS));
+            if !is_blank(&cells) {
+                table.row(index, line, &cells, sink)?;
+            }
+            index += 1;
+            Ok(ControlFlow::Continue(()))
+        })?;
+    }
+    Ok(())
+}
+
+/// Gives each row that isn't empty, with its number.
+fn rows(
+    workbook: &mut Workbook,
+    sheet: &str,
+    mut each: impl FnMut(u64, &[String]) -> Result<ControlFlow<()>>,
+) -> Result<()> {
+    let hyperlinks = workbook.hyperlinks_by_sheet_name(sheet).map_err(damaged)?.into_iter();
+    let hyperlinks: HashMap<u32, (u32, String)> = hyperlinks
+        .filter_map(|link| {
+            let fragment = link.location.map(|fragment| format!("#{fragment}")).unwrap_or_default();
+            Some((link.range.start.0, (link.range.start.1, link.target? + &fragment)))
+        })
+        .collect();
+    let mut reader = workbook.worksheet_cells_reader(sheet).map_err(damaged)?;
+    let (mut row, mut cells) = (0, Vec::<String>::new());
+    loop {
+        let cell = reader.next_cell().map_err(damaged)?;
+        if cell.as_ref().is_none_or(|cell| cell.get_position().0 != row) {
+            // A cell may show words and keep its URL behind them.
+            if let Some((column, url)) = hyperlinks.get(&row)
+                && !cells.iter().any(|cell| looks_like_url(cell))
+                && let Some(cell) = cells.get_mut(*column as usize)
+            {
+                cell.clone_from(url);
+            }
+            if !is_blank(&cells) && each(u64::from(row) + 1, &cells)?.is_break() {
+                return Ok(());
+            }
+            cells.clear();
+        }
+        let Some(cell) = cell else { return Ok(()) };
+        let column = cell.get_position().1 as usize;
+        row = cell.get_position().0;
+        if column < MAX_COLUMNS {
+            cells.resize(cells.len().max(column + 1), String::new());
+            cells[column] = text(cell.get_value());
+        }
+    }
+}
+
+fn text(value: &DataRef) -> String {
+    match value {
+        DataRef::Int(number) => number.to_string(),
+        DataRef::Float(number) => number.to_string(),
+        DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => text.clone(),
+        DataRef::SharedString(text) => (*text).to_owned(),
+        DataRef::Bool(value) => value.to_string(),
+        DataRef::DateTime(time) if (0.0..3e6).contains(&time.as_f64()) => {
+            let (year, month, day, hour, minute, second, milli) = time.to_ymd_hms_milli();
+            format!("{year:04}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}.{milli:03}")
+        }
+        DataRef::DateTime(time) => time.as_f64().to_string(),
+        DataRef::Error(error) => error.to_string(),
+        DataRef::Empty => String::new(),
+    }
+}

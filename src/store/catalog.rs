@@ -1,0 +1,101 @@
+//! Counting, sorting and skipping links. These cost what the workspace holds, so only the adapters use them.
+
+use std::ops::Range;
+
+use super::Store;
+use super::db::{Param, params};
+use super::links::{Filter, LINK};
+use crate::domain::catalog::{Catalog, Order};
+use crate::domain::link::Link;
+use crate::domain::{LinkId, Result, WorkspaceId};
+
+/// The links of a catalog, as a `FROM` clause.
+pub struct Matching {
+    from: String,
+    params: Vec<Param>,
+}
+
+impl Matching {
+    /// `filter` gives the workspace, the domain and the time; `found` are the links that fit the words.
+    pub fn new(catalog: &Catalog, filter: &Filter, found: Option<Vec<LinkId>>) -> Self {
+        let mut params = Vec::new();
+        let mut conditions = vec![
+            filter.domain.map(|domain| format!("l.domain_id = {}", domain.0)),
+            catalog.created_from.map(|time| format!("l.created_at >= {}", time.0)),
+            catalog.created_through.map(|time| format!("l.created_at < {}", time.0 + 1000)),
+            catalog.hide_exhausted.then(|| "(l.max_clicks IS NULL OR l.spent < l.max_clicks)".into()),
+            catalog
+                .hide_expired
+                .then(|| format!("(l.expires_at IS NULL OR l.expires_at > {})", filter.now.0)),
+        ];
+        for (set, not) in [(&catalog.with, ""), (&catalog.without, "NOT")] {
+            let tags: std::collections::BTreeSet<&String> = set.tags.iter().collect();
+            if !tags.is_empty() {
+                conditions.push(Some(format!(
+                    "l.sort_key {not} IN (SELECT sort_key FROM link_tags WHERE workspace_id = {} AND tag IN [?]
+                                          GROUP BY sort_key HAVING count(*) >= {})",
+                    filter.workspace.0,
+                    if set.all { tags.len() } else { 1 }
+                )));
+                params.push(set.tags.clone().into());
+            }
+        }
+        if let Some(found) = found {
+            conditions.push(Some("l.id IN [?]".into()));
+            params.push(found.iter().map(|link| link.0).collect::<Vec<_>>().into());
+        }
+        let conditions: String =
+            conditions.into_iter().flatten().flat_map(|one| [" AND ".into(), one]).collect();
+        Self { from: format!("links l WHERE l.workspace_id = {}{conditions}", filter.workspace.0), params }
+    }
+}
+
+impl Store {
+    pub async fn count_matching(&self, links: &Matching) -> Result<u64> {
+        let sql = format!("SELECT count(*) FROM {}", links.from);
+        Ok(self.links.read().await?.one::<i64>(&sql, links.params.clone()).await? as u64)
+    }
+
+    /// The links at these positions. Clicks are kept elsewhere, so that order is not for here.
+    pub async fn sorted(
+        &self,
+        links: &Matching,
+        catalog: &Catalog,
+        range: Range<usize>,
+    ) -> Result<Vec<Link>> {
+        let way = if catalog.ascending { "ASC" } else { "DESC" };
+        let first = match catalog.order {
+            Order::Created | Order::Clicks => String::new(),
+            Order::Code => format!("lower(l.code) {way},"),
+            Order::Target => format!("l.target {way},"),
+            Order::Title => format!("lower(coalesce(l.title, '')) {way},"),
+            Order::Random => "random(),".into(),
+        };
+        let (from, start, limit) = (&links.from, range.start, range.len());
+        let sql = format!(
+            "SELECT {LINK} FROM {from} ORDER BY {first} l.sort_key {way} LIMIT {limit} OFFSET {start}"
+        );
+        self.links.read().await?.all(&sql, links.params.clone()).await
+    }
+
+    /// The sort key, id and undated clicks of up to `limit` links after the sort key `after`.
+    pub async fn matching_after(
+        &self,
+        links: &Matching,
+        after: i64,
+        limit: usize,
+    ) -> Result<Vec<(i64, LinkId, i64)>> {
+        let sql = format!(
+            "SELECT l.sort_key, l.id, l.undated_clicks FROM {} AND l.sort_key > ? ORDER BY l.sort_key LIMIT {limit}",
+            links.from
+        );
+        self.links.read().await?.all(&sql, [links.params.clone(), params![after]].concat()).await
+    }
+
+    /// Each tag with its number of links, in order.
+    pub async fn tag_counts(&self, workspace: WorkspaceId, limit: usize) -> Result<Vec<(String, i64)>> {
+        let sql =
+            "SELECT tag, count(*) FROM link_tags WHERE workspace_id = ? GROUP BY tag ORDER BY tag LIMIT ?";
+        self.links.read().await?.all(sql, params![workspace, limit]).await
+    }
+}
