@@ -1,10 +1,9 @@
 //! A `linklet serve` process.
 
-use std::io::{BufRead, BufReader};
-use std::process::{Child, Command, ExitStatus, Stdio};
-use std::sync::{Arc, Mutex};
+use std::process::{Child, Command, ExitStatus};
 
 use rustix::process::{Pid, Signal, kill_process};
+use tempfile::NamedTempFile;
 
 use super::{Call, Caller, Database, Value, eventually, json, text};
 
@@ -31,7 +30,7 @@ pub struct App {
     metrics_address: String,
     settings: Vec<(String, String)>,
     process: Child,
-    log: Arc<Mutex<Vec<String>>>,
+    log: NamedTempFile,
 }
 
 impl App {
@@ -52,12 +51,8 @@ impl App {
 
     /// Runs a command that becomes the server, and waits until it listens.
     pub async fn launch(mut command: Command, database: &Database, settings: &[(&str, &str)]) -> Self {
-        let mut process = command.stdout(Stdio::piped()).spawn().unwrap();
-        let log = Arc::<Mutex<Vec<String>>>::default();
-        let (output, lines) = (BufReader::new(process.stdout.take().unwrap()), log.clone());
-        std::thread::spawn(move || {
-            output.lines().map_while(Result::ok).for_each(|line| lines.lock().unwrap().push(line))
-        });
+        let log = NamedTempFile::new().unwrap();
+        let process = command.stdout(log.reopen().unwrap()).spawn().unwrap();
         let settings = settings.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
         let [address, url, metrics_address] = Default::default();
         let mut app =
@@ -79,15 +74,19 @@ impl App {
         self.address.rsplit(':').next().unwrap()
     }
 
+    pub fn process_id(&self) -> u32 {
+        self.process.id()
+    }
+
     pub fn log(&self) -> String {
-        self.log.lock().unwrap().join("\n")
+        std::fs::read_to_string(&self.log).unwrap()
     }
 
     /// The first line of the log whose message contains this text.
     pub fn logged(&self, message: &str) -> Option<Value> {
-        let log = self.log.lock().unwrap();
+        let log = self.log();
         let mut lines = log
-            .iter()
+            .lines()
             .filter(|line| line.contains(message))
             .filter_map(|line| serde_json::from_str::<Value>(line).ok());
         lines.find(|line| text(line, "message").contains(message))
@@ -180,9 +179,9 @@ impl Drop for App {
         let _ = self.process.kill();
         let _ = self.process.wait();
         if std::thread::panicking() {
-            let log = self.log.lock().unwrap();
+            let log = self.log();
             let notable: Vec<_> =
-                log.iter().filter(|line| !line.contains(r#""message":"request""#)).take(40).collect();
+                log.lines().filter(|line| !line.contains(r#""message":"request""#)).take(40).collect();
             eprintln!("log of {}: {notable:#?}", self.address);
         }
     }

@@ -119,6 +119,11 @@ impl Call {
             .body(serde_urlencoded::to_string(pairs).unwrap())
     }
 
+    /// For a request that may take an hour.
+    pub fn patiently(self) -> Self {
+        Self(self.0.timeout(60 * PATIENCE))
+    }
+
     /// For a server that may be gone.
     pub async fn attempt(self) -> reqwest::Result<Reply> {
         let response = self.0.send().await?;

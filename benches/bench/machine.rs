@@ -1,0 +1,49 @@
+//! Cores, and what a process has used. This reads `/proc`, so it needs Linux.
+
+use rustix::thread::{CpuSet, sched_setaffinity};
+
+use crate::support::{App, Database};
+
+pub const SERVER_CORE: usize = 0;
+pub const LOAD_CORE: usize = 1;
+
+/// Moves this thread. The processes that it starts from then on stay on that core.
+pub fn move_to(core: usize) {
+    let mut cores = CpuSet::new();
+    cores.set(core);
+    sched_setaffinity(None, &cores).expect("the benchmark needs two cores");
+}
+
+pub async fn on_server_core<T>(start: impl Future<Output = T>) -> T {
+    move_to(SERVER_CORE);
+    let started = start.await;
+    move_to(LOAD_CORE);
+    started
+}
+
+/// A Linklet on the server's core, with default settings but for these.
+pub async fn linklet(database: &Database, settings: &[(&str, &str)]) -> App {
+    on_server_core(App::on(database, settings)).await
+}
+
+fn megabytes(app: &App, field: &str) -> f64 {
+    let status = std::fs::read_to_string(format!("/proc/{}/status", app.process_id())).unwrap();
+    let line = status.lines().find_map(|line| line.strip_prefix(field)).unwrap();
+    line.trim().trim_end_matches(" kB").parse::<f64>().unwrap() * 1024.0 / 1e6
+}
+
+pub fn resident_mb(app: &App) -> f64 {
+    megabytes(app, "VmRSS:")
+}
+
+pub fn peak_mb(app: &App) -> f64 {
+    megabytes(app, "VmHWM:")
+}
+
+/// User and system time of all its threads.
+pub fn cpu_seconds(process: u32) -> f64 {
+    const TICKS_A_SECOND: f64 = 100.0;
+    let stat = std::fs::read_to_string(format!("/proc/{process}/stat")).unwrap();
+    let fields = stat.rsplit_once(") ").unwrap().1.split(' ');
+    fields.skip(11).take(2).map(|ticks| ticks.parse::<f64>().unwrap()).sum::<f64>() / TICKS_A_SECOND
+}
