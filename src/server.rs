@@ -77,6 +77,7 @@ async fn serve(mut config: Config, traces: Option<Traces>) -> Result<()> {
     }
     let config = Arc::new(config);
     let (service, work) = Service::open(config.clone(), store).await?;
+    let first_admin_link = if config.role == Role::Read { None } else { service.first_admin_link().await? };
     let (stop_serving, stop_recording) = (CancellationToken::new(), CancellationToken::new());
     let mut work = tokio::spawn(work);
     let mut recording = tokio::spawn(service.clicks.clone().run(stop_recording.clone()));
@@ -86,6 +87,9 @@ async fn serve(mut config: Config, traces: Option<Traces>) -> Result<()> {
         metrics.as_ref().and_then(|listener| listener.local_addr().ok()).map(tracing::field::display);
     if let Some(listener) = metrics {
         tokio::spawn(http::serve(listener, Front::for_metrics(service.clone()), stop_serving.clone()));
+    }
+    if let Some(link) = first_admin_link {
+        tracing::warn!("NO ADMIN YET. To create the first admin, open this one-time link: {link} ");
     }
     tracing::info!(url = config.base_url().as_str(), %address, metrics = metrics_address, "listening");
     if config.role != Role::All && config.public_base_url.is_none() {

@@ -10,6 +10,7 @@ mod options;
 mod shorten;
 mod stats;
 mod terminal;
+mod user;
 
 use std::process::ExitCode;
 
@@ -44,6 +45,9 @@ enum Command {
     Restore(backup::Restore),
     /// Copy the whole instance to another database, such as from SQLite to PostgreSQL
     Copy(backup::CopyTo),
+    /// List users, create one, or recover an account
+    #[command(subcommand)]
+    User(user::Command),
     #[command(flatten)]
     Call(Box<Call>),
     /// Print a script that completes these commands in a shell
@@ -107,6 +111,7 @@ fn run() -> Result<()> {
     let config = Config::parse(&Given::from_matches(&matches))?;
     match Cli::from_arg_matches(&matches)?.command.unwrap_or(Command::Serve) {
         Command::Serve => server::run(config),
+        Command::User(command) => server::runtime()?.block_on(user::run(config, command)),
         Command::Migrate => {
             server::runtime()?.block_on(server::open_store(&config))?;
             terminal::say("The database is up to date.")

@@ -1,5 +1,6 @@
 //! The rules. Nothing here does I/O or reads a clock.
 
+pub mod account;
 pub mod caller;
 pub mod catalog;
 pub mod claim;
@@ -9,6 +10,7 @@ pub mod generate;
 mod id;
 pub mod link;
 pub mod page;
+pub mod qr;
 pub mod routing;
 pub mod search;
 pub mod secret;

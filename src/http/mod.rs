@@ -4,6 +4,7 @@ pub mod api;
 mod client;
 pub mod compat;
 mod connection;
+mod cookie;
 mod problem;
 mod router;
 mod trace;

@@ -1,11 +1,13 @@
 //! The operations, each written once with its permission check. Pages, the API and the adapters all call these.
 
+pub mod accounts;
 mod auth;
 mod catalog;
 pub mod domains;
 pub mod limit;
 pub mod links;
 pub mod password;
+mod qr;
 mod stats;
 pub mod transfer;
 pub mod trial;
@@ -17,6 +19,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use self::auth::Credential;
+use self::auth::Gate;
 use self::limit::Limiter;
 use self::links::Creations;
 use self::password::Passwords;
@@ -38,6 +41,7 @@ pub struct Service {
     store: Store,
     creations: Creations,
     passwords: Passwords,
+    gate: Gate,
     imports: Imports,
     limits: Limits,
 }
@@ -79,6 +83,7 @@ impl Service {
                 guess_by_all: limiter("attempts on this link", 200, &redis),
             },
             passwords: Passwords::default(),
+            gate: Gate::new(config.rate_window, &redis),
             imports: Imports::default(),
             config,
             metrics,

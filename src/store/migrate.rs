@@ -24,6 +24,7 @@ macro_rules! step {
 pub const MAIN: &[Schema] = &[
     Schema { name: "links", steps: &[step!("links-1.sql")] },
     Schema { name: "erasures", steps: &[step!("erasures-1.sql")] },
+    Schema { name: "accounts", steps: &[step!("accounts-1.sql")] },
 ];
 
 /// The groups that SQLite keeps in its second file.

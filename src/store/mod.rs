@@ -1,5 +1,6 @@
 //! All SQL, for both engines.
 
+pub mod accounts;
 pub mod catalog;
 pub mod clicks;
 pub mod db;

@@ -1,5 +1,6 @@
 //! Decoding requests. Every failure is a problem document that names its cause.
 
+use std::net::IpAddr;
 use std::sync::Arc;
 
 use axum::extract::{FromRequest, FromRequestParts, Request};
@@ -9,24 +10,48 @@ use hyper::header::AUTHORIZATION;
 use hyper::http::request::Parts;
 use serde::de::DeserializeOwned;
 
+use crate::domain::account::parse_id;
 use crate::domain::caller::Caller;
-use crate::domain::{Error, Kind, Result};
-use crate::http::Client;
+use crate::domain::{Error, Kind, Result, WorkspaceId};
+use crate::http::{Client, cookie};
 use crate::service::{Credential, Service};
 
 pub const MAX_BODY_BYTES: usize = 1 << 20;
+/// Names the workspace to work in, for someone who may enter several.
+const WORKSPACE: &str = "x-workspace";
 
 /// A JSON object in the body, whatever the `Content-Type` says.
 pub struct Body<T>(pub T);
 pub struct Query<T>(pub T);
 pub struct Path<T>(pub T);
+/// The client of a request that sets or clears the cookie, which no other origin may bring about.
+pub struct SameOrigin(pub IpAddr);
 
 impl FromRequestParts<Arc<Service>> for Caller {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, service: &Arc<Service>) -> Result<Self> {
-        let credential = bearer(parts)?.map_or(Credential::None, Credential::Key);
-        service.authenticate(credential, client(parts)?.address).await
+        let credential = match (bearer(parts)?, cookie::credential(&parts.headers)) {
+            (Some(key), _) => Credential::Key(key),
+            (None, Some(signed_in)) => {
+                cookie::guard(parts, &service.config.base_url()).map(|()| signed_in)?
+            }
+            (None, None) => Credential::None,
+        };
+        let wanted =
+            parts.headers.get(WORKSPACE).map(|id| parse_id(id.to_str().unwrap_or_default(), "workspace"));
+        service
+            .authenticate_in(wanted.transpose()?.map(WorkspaceId), credential, client(parts)?.address)
+            .await
+    }
+}
+
+impl FromRequestParts<Arc<Service>> for SameOrigin {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, service: &Arc<Service>) -> Result<Self> {
+        cookie::guard(parts, &service.config.base_url())?;
+        Ok(Self(client(parts)?.address))
     }
 }
 

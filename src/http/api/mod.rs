@@ -1,13 +1,18 @@
 //! The JSON API. One registration gives each operation its route and its OpenAPI entry.
 
+mod admin;
+mod auth;
 mod clicks;
 mod docs;
 mod domains;
 pub mod extract;
+mod keys;
 mod links;
+mod qr;
 mod schemas;
 mod stats;
 mod transfer;
+mod workspaces;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -27,10 +32,15 @@ type Routes = OpenApiRouter<Arc<Service>>;
 fn version_1() -> (Router<Arc<Service>>, OpenApi) {
     let operations = Routes::new()
         .merge(links::routes())
+        .merge(qr::routes())
         .merge(stats::routes())
         .merge(clicks::routes())
         .merge(domains::routes())
-        .merge(transfer::routes());
+        .merge(transfer::routes())
+        .merge(auth::routes())
+        .merge(workspaces::routes())
+        .merge(keys::routes())
+        .merge(admin::routes());
     Routes::new().nest("/api/v1", operations).split_for_parts()
 }
 

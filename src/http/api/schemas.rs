@@ -6,6 +6,7 @@ use utoipa::openapi::schema::{ObjectBuilder, Schema, Type};
 use utoipa::{IntoParams, PartialSchema, ToSchema};
 
 use crate::domain::link::LinkFields;
+use crate::service::accounts::Window;
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -16,6 +17,18 @@ pub struct Paging {
     pub limit: Option<u32>,
     /// The `nextCursor` of the page before.
     pub cursor: Option<String>,
+}
+
+impl Paging {
+    pub fn window(&self) -> Window<'_> {
+        Window { cursor: self.cursor.as_deref(), limit: self.limit }
+    }
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Named {
+    pub name: String,
 }
 
 /// [`LinkFields`], of which creating needs `url` and editing takes only some.

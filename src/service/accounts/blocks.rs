@@ -1,0 +1,40 @@
+//! Target hosts that no link may lead to.
+
+use super::Window;
+use crate::clock;
+use crate::domain::account::BlockedHost;
+use crate::domain::caller::{Caller, Right};
+use crate::domain::page::{self, Page};
+use crate::domain::site::parse_host;
+use crate::domain::{Error, Result};
+use crate::service::Service;
+
+impl Service {
+    pub async fn blocked_hosts(&self, caller: &Caller, window: Window<'_>) -> Result<Page<BlockedHost>> {
+        caller.require(Right::Admin)?;
+        let (after, limit) = (window.cursor.unwrap_or_default(), page::limit(window.limit)?);
+        let hosts = self.store.accounts().await?.blocked_hosts(after, limit + 1).await?;
+        Ok(Page::cut(hosts, limit, |last| last.host.clone()))
+    }
+
+    pub async fn block_host(&self, caller: &Caller, host: &str) -> Result<BlockedHost> {
+        caller.require(Right::Admin)?;
+        let host = parse_host(host).map_err(|error| error.on("host"))?;
+        let (blocked, mut write) =
+            (BlockedHost { host, created_at: clock::now() }, self.store.write().await?);
+        if !write.block_host(&blocked).await? {
+            return Err(Error::conflict("already_blocked", "This host is already blocked").on("host"));
+        }
+        self.commit(write).await.map(|()| blocked)
+    }
+
+    pub async fn unblock_host(&self, caller: &Caller, host: &str) -> Result<()> {
+        caller.require(Right::Admin)?;
+        let unknown = || Error::not_found("blocked host");
+        let (host, mut write) = (parse_host(host).map_err(|_| unknown())?, self.store.write().await?);
+        if !write.unblock_host(&host).await? {
+            return Err(unknown());
+        }
+        self.commit(write).await
+    }
+}

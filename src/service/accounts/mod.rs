@@ -1,0 +1,67 @@
+//! Operations on accounts: signing in, users, workspaces, keys, one-time links and blocked hosts.
+
+mod blocks;
+mod keys;
+mod sign_in;
+mod tickets;
+mod users;
+mod workspaces;
+
+pub use self::keys::{CreatedKey, KeyFields};
+pub use self::sign_in::{Me, NewAccount, PasswordChange, SIGN_IN_LIFE, SignedIn};
+pub use self::tickets::{InvitationFields, OneTimeLink, Redemption, TicketView};
+pub use self::users::{UserEdit, UserFields};
+use super::Service;
+use super::password::MAX_BYTES;
+use crate::domain::account::MIN_PASSWORD_CHARS;
+use crate::domain::caller::{Caller, Right};
+use crate::domain::page::{self, Page};
+use crate::domain::{Error, Result, WorkspaceId};
+
+/// Which page of a list is wanted.
+#[derive(Clone, Copy, Default)]
+pub struct Window<'a> {
+    pub cursor: Option<&'a str>,
+    pub limit: Option<u32>,
+}
+
+impl Window<'_> {
+    /// For a list in the order of its ids: the id to start after, and how many rows show if there is more.
+    fn bounds(self) -> Result<(i64, usize)> {
+        let after = self.cursor.map_or(Ok(-1), str::parse).map_err(|_| page::bad_cursor())?;
+        Ok((after, page::limit(self.limit)? + 1))
+    }
+
+    fn cut<T>(self, rows: Vec<T>, id: impl FnOnce(&T) -> i64) -> Result<Page<T>> {
+        Ok(Page::cut(rows, page::limit(self.limit)?, |last| id(last).to_string()))
+    }
+}
+
+/// 192 random bits.
+fn new_secret() -> String {
+    hex::encode(rand::random::<[u8; 24]>())
+}
+
+/// The caller's workspace, which must be one that can have members and keys.
+fn staffed_workspace(caller: &Caller, right: Right) -> Result<WorkspaceId> {
+    caller.require(right)?;
+    if caller.workspace == WorkspaceId::ANONYMOUS {
+        return Err(Error::invalid(
+            "anonymous_workspace",
+            "Anonymous links have no members, keys or settings",
+        ));
+    }
+    Ok(caller.workspace)
+}
+
+impl Service {
+    async fn hash_new_password(&self, password: &str, field: &str) -> Result<String> {
+        if password.chars().count() < MIN_PASSWORD_CHARS || password.len() > MAX_BYTES {
+            let rule = format!(
+                "A password must have at least {MIN_PASSWORD_CHARS} characters and at most {MAX_BYTES} bytes"
+            );
+            return Err(Error::invalid("invalid_password", rule).on(field));
+        }
+        self.passwords.hash(password).await
+    }
+}
