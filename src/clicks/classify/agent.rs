@@ -128,7 +128,8 @@ impl Found {
 
 /// Where an Android browser names its phone, which may be called anything.
 fn android_model(text: &[u8]) -> Range<usize> {
-    let find = |word: &[u8]| text.windows(word.len()).position(|window| window == word);
+    let find =
+        |word: &[u8]| text.windows(word.len()).position(|window| window[0] == word[0] && window == word);
     if !text.starts_with(b"Mozilla/5.0 (Linux;") {
         return 0..0;
     }

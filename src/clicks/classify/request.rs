@@ -1,12 +1,15 @@
 //! Writes a click's five facet lines. Whatever the headers hold, each is short and free of control characters.
 
+use std::cmp::Reverse;
 use std::fmt::Write as _;
+
+use percent_encoding::percent_decode_str;
 
 use crate::clicks::Click;
 use crate::clicks::packed::{BOT, FACETS, PERSON};
 use crate::domain::DomainId;
 use crate::domain::stats::{DIRECT, UNKNOWN};
-use crate::domain::visitor::{Actor, Country, Served, accepted_languages};
+use crate::domain::visitor::{Actor, Country, Served, accepted_languages, is_language_tag};
 
 const LONGEST_HOST: usize = 253;
 const LONGEST_UTM: usize = 100;
@@ -43,16 +46,13 @@ fn lowercase(line: &mut String, text: &str) {
 
 /// The first of the most preferred languages, without its region.
 fn language(header: &[u8]) -> Option<&str> {
-    let mut best = ("", 0);
-    for candidate in accepted_languages(std::str::from_utf8(header).ok()?) {
-        if candidate.1 > best.1 {
-            best = candidate;
-        }
-        if best.1 == 1000 {
-            break;
-        }
-    }
-    best.0.get(..best.0.bytes().take_while(u8::is_ascii_alphabetic).count()).filter(|main| !main.is_empty())
+    // Browsers put it first, with no weight, and then the rest need not be read.
+    let first = header.split(|&byte| byte == b',').next().and_then(|first| std::str::from_utf8(first).ok());
+    let tag = first.filter(|first| is_language_tag(first)).or_else(|| {
+        let accepted = accepted_languages(std::str::from_utf8(header).ok()?);
+        accepted.min_by_key(|&(_, weight)| Reverse(weight)).map(|(tag, _)| tag)
+    })?;
+    tag.get(..tag.bytes().take_while(u8::is_ascii_alphabetic).count())
 }
 
 /// Browsers send referrers already normalised, so this is a scan and not a URL parser, at a tenth of the cost.
@@ -89,24 +89,38 @@ fn delivery(line: &mut String, click: &Click) {
         write!(line, "{}", click.domain.0)
     };
 
-    let Some((before, query)) = click.location.split_once('?') else { return };
-    if before.contains('#') || !query.contains("utm_") {
-        return;
-    }
-    let query = query.split_once('#').map_or(query, |(query, _)| query);
-    let mut pairs = [None; 3];
-    for pair in query.as_bytes().split(|&byte| byte == b'&') {
-        let keys: [&[u8]; 3] = [b"utm_source=", b"utm_medium=", b"utm_campaign="];
-        if let Some(place) = keys.iter().position(|key| pair.starts_with(key)) {
-            pairs[place].get_or_insert(pair);
-        }
-    }
-    for pair in pairs {
+    let Some(values) = utm_values(click.location) else { return };
+    for value in values.map(Option::unwrap_or_default) {
         line.push('\t');
-        if let Some((_, value)) = url::form_urlencoded::parse(pair.unwrap_or_default()).next() {
+        if value.bytes().all(|byte| byte.is_ascii_graphic() && !matches!(byte, b'%' | b'+')) {
+            line.push_str(&value[..value.len().min(LONGEST_UTM)]);
+        } else {
+            let value = value.replace('+', " ");
+            let value = percent_decode_str(&value).decode_utf8_lossy();
             line.extend(value.chars().filter(|character| !character.is_control()).take(LONGEST_UTM));
         }
     }
+}
+
+/// The first source, medium and campaign in the URL's query, still encoded, if it has any of them.
+fn utm_values(url: &str) -> Option<[Option<&str>; 3]> {
+    let bytes = url.as_bytes();
+    let find = |from: usize, sign: u8| {
+        let length = bytes[from..].iter().position(|&byte| byte == sign || byte == b'#');
+        length.map_or(bytes.len(), |length| from + length)
+    };
+    let mut start = find(0, b'?');
+    let mut values = [None; 3];
+    while bytes.get(start).is_some_and(|&byte| byte != b'#') {
+        let end = find(start + 1, b'&');
+        if let Some(pair) = url[start + 1..end].strip_prefix("utm_") {
+            for (value, key) in values.iter_mut().zip(["source=", "medium=", "campaign="]) {
+                *value = value.or(pair.strip_prefix(key));
+            }
+        }
+        start = end;
+    }
+    values.iter().any(Option::is_some).then_some(values)
 }
 
 #[cfg(test)]
