@@ -5,6 +5,7 @@
 #[path = "../../tests/support/mod.rs"]
 mod support;
 
+mod analytics;
 mod data;
 mod fleet;
 mod load;
@@ -44,6 +45,7 @@ pub struct Options {
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 enum Section {
     Redirects,
+    Analytics,
     Smart,
     Fleet,
     Scale,
@@ -91,6 +93,7 @@ async fn main() {
     {
         match section {
             Section::Redirects => redirects::run(&bench).await,
+            Section::Analytics => analytics::run(&bench).await,
             Section::Smart => smart::run(&bench).await,
             Section::Fleet => fleet::run(&bench).await,
             Section::Scale => scale::run(&bench).await,
