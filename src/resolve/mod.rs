@@ -123,6 +123,7 @@ impl Resolver {
 
     /// Drops everything that this node knows, and goes on from the log's end.
     async fn start_over(&self) -> Result<()> {
+        self.store.check_same_instance().await?;
         let mark = self.store.last_mark().await?;
         self.reload_site().await?;
         // Only copies from Redis or a standby can be older than this moment.

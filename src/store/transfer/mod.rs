@@ -14,7 +14,7 @@ use self::rows::Digest;
 pub use self::tables::{Table, tables};
 use super::db::{Conn, Db, Engine, params};
 use super::{Store, migrate};
-use crate::domain::{Error, Result};
+use crate::domain::{Error, LinkId, Result, Secret};
 
 /// How many rows each table has, as written and then read back.
 pub type Counts = Vec<(String, u64)>;
@@ -82,6 +82,10 @@ impl Store {
     /// Writes a backup beside `path`, and gives it that name only once it is whole and on disk.
     pub async fn back_up(&self, path: &Path) -> Result<Counts> {
         let parent = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        // A slip of the hand must not replace the live database, or any other file.
+        if path.metadata().is_ok_and(|file| !file.is_file() || file.len() > 0 && !is_backup(path)) {
+            return Err(file_error(path, &"it exists and is not a backup, so give another file name"));
+        }
         let folder = scratch_folder(parent)?;
         // Made here so that it is private from the start: it holds keys and password hashes.
         let draft = tempfile::NamedTempFile::new_in(&folder).map_err(|cause| file_error(path, &cause))?;
@@ -107,6 +111,17 @@ impl Store {
 
     pub async fn copy_from(self, source: &Store, if_in_use: IfInUse) -> Result<Counts> {
         self.replace_with(source.snapshot_all().await?, if_in_use).await
+    }
+
+    /// Fails once another instance has been restored over this one. Its codes are filed under other keys, so a
+    /// process that went on with the old ones would lose every link that it touched.
+    pub async fn check_same_instance(&self) -> Result<()> {
+        let keys = self.lookups.read().await?.one("SELECT secret, code_key FROM instance", params![]).await;
+        let (secret, code_key) = keys?;
+        if Secret::new(secret, &code_key).public_id(LinkId(1)) == self.secret.public_id(LinkId(1)) {
+            return Ok(());
+        }
+        Err(Error::unavailable("The database now holds another instance: restart this server"))
     }
 
     /// Takes the store, whose keys are no longer the database's afterwards.
@@ -172,6 +187,11 @@ async fn copy(mut from: Side, to: &mut Side) -> Result<Vec<(String, Digest)>> {
         digests.push((table.name, sent));
     }
     Ok(digests)
+}
+
+fn is_backup(path: &Path) -> bool {
+    let file = rusqlite::Connection::open_with_flags(path, rusqlite::OpenFlags::SQLITE_OPEN_READ_ONLY);
+    file.is_ok_and(|file| file.prepare("SELECT 1 FROM backup_digests").is_ok())
 }
 
 async fn is_in_use(conn: &mut Conn) -> Result<bool> {
