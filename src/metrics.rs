@@ -81,7 +81,7 @@ impl Collector for Routes {
         let (name, help) = ("http_request_duration_seconds", "Time to the response's head, by route");
         let mut durations = encoder.encode_descriptor(name, help, None, MetricType::Histogram)?;
         for (route, stats) in routes.iter() {
-            let bounds = BUCKETS.iter().map(|&bound| bound as f64 / 1e6).chain([f64::MAX]);
+            let bounds = BUCKETS.iter().map(|&bound| bound as f64 / 1e6).chain([f64::INFINITY]);
             let buckets: Vec<(f64, u64)> =
                 bounds.zip(stats.by_bucket.iter().map(|n| n.load(Relaxed))).collect();
             let (sum, count) =

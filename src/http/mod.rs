@@ -5,6 +5,7 @@ mod client;
 pub mod compat;
 mod connection;
 mod cookie;
+mod paced;
 mod problem;
 mod router;
 mod trace;
@@ -155,7 +156,7 @@ impl Front {
 
     async fn route(self: Arc<Self>, request: Request<Incoming>, exchange: Exchange) -> Response {
         let (method, uri) = (request.method().clone(), request.uri().clone());
-        let Ok(mut response) = self.router.clone().oneshot(request).await;
+        let Ok(mut response) = self.router.clone().oneshot(request.map(paced::Paced::from)).await;
         let matched = response.extensions_mut().remove::<axum::extract::MatchedPath>();
         let route = matched.as_ref().map_or("other", |matched| matched.as_str());
         // The route's pattern is logged, never the path or query: either may hold a token.

@@ -1,26 +1,22 @@
 //! The routes that are not visits, and what wraps them all.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::extract::{MatchedPath, Request, State};
 use axum::middleware::{self, Next};
 use axum::response::IntoResponse;
 use axum::routing::get;
 use axum::{Json, Router};
-use hyper::HeaderMap;
-use hyper::header::{CACHE_CONTROL, CONTENT_TYPE, HeaderValue, X_CONTENT_TYPE_OPTIONS};
+use hyper::header::{CACHE_CONTROL, CONTENT_LENGTH, CONTENT_TYPE, HeaderValue, X_CONTENT_TYPE_OPTIONS};
+use hyper::{HeaderMap, StatusCode};
 use serde_json::json;
 use tower_http::catch_panic::CatchPanicLayer;
-use tower_http::timeout::RequestBodyTimeoutLayer;
 
 use super::{Response, api, compat, visit};
 use crate::config::Role;
 use crate::domain::{Error, Kind, Result};
 use crate::service::Service;
 
-/// The longest pause within a request's body.
-const BODY_PAUSE: Duration = Duration::from_secs(30);
 const ICON: &str = include_str!("../../assets/icon.svg");
 
 pub fn public(service: &Arc<Service>) -> Router {
@@ -56,18 +52,10 @@ fn probes() -> Router<Arc<Service>> {
 }
 
 fn finish(routes: Router<Arc<Service>>, service: &Arc<Service>) -> Router {
-    let wrong_method = async || {
-        Error::new(Kind::MethodNotAllowed, "method_not_allowed", "This path does not take that method")
-    };
     let wrappers = tower::ServiceBuilder::new()
         .layer(middleware::from_fn(label))
-        .layer(CatchPanicLayer::custom(|_| Error::internal("a handler panicked").into_response()))
-        .layer(RequestBodyTimeoutLayer::new(BODY_PAUSE));
-    routes
-        .fallback(not_found)
-        .method_not_allowed_fallback(wrong_method)
-        .layer(wrappers)
-        .with_state(service.clone())
+        .layer(CatchPanicLayer::custom(|_| Error::internal("a handler panicked").into_response()));
+    routes.fallback(not_found).layer(wrappers).with_state(service.clone())
 }
 
 async fn not_found(State(service): State<Arc<Service>>, headers: HeaderMap) -> Response {
@@ -85,6 +73,15 @@ async fn not_found(State(service): State<Arc<Service>>, headers: HeaderMap) -> R
 async fn label(request: Request, next: Next) -> Response {
     let matched = request.extensions().get::<MatchedPath>().cloned();
     let mut response = next.run(request).await;
+    // The router's own 405 has no body. Replacing its fallback instead would bypass CORS.
+    if response.status() == StatusCode::METHOD_NOT_ALLOWED && !response.headers().contains_key(CONTENT_TYPE) {
+        let problem =
+            Error::new(Kind::MethodNotAllowed, "method_not_allowed", "This path does not take that method");
+        let (head, body) = problem.into_response().into_parts();
+        response.headers_mut().remove(CONTENT_LENGTH);
+        response.headers_mut().extend(head.headers);
+        *response.body_mut() = body;
+    }
     if let Some(matched) = matched {
         response.extensions_mut().insert(matched);
     }

@@ -62,7 +62,13 @@ impl Resolver {
         // A path that one workspace has claimed is never forwarded by another's link.
         let mut claimed_by = None;
         for part in std::iter::once(path).chain(code::prefixes(path)) {
-            match self.closest(domain, part).await? {
+            // Sentences leave punctuation only at a path's end.
+            let found = if part.len() < path.len() && code::trim_punctuation(part) != part {
+                self.exactly(domain, part, false).await?
+            } else {
+                self.closest(domain, part).await?
+            };
+            match found {
                 Match::Link { link, forgiven } if part.len() == path.len() => {
                     // A slash after a link that forwards paths is an empty path, not a slip.
                     let forgiven =

@@ -66,7 +66,7 @@ impl Service {
         (!spends).then(|| self.carry_out(decision, &link.route, arrival, profile, now))
     }
 
-    pub async fn visit(&self, mut arrival: Arrival<'_>, password: Option<&str>) -> Result<Reply> {
+    pub async fn visit(&self, mut arrival: Arrival<'_>, password: &str) -> Result<Reply> {
         let (path, domain) = (decode(arrival.path), arrival.domain);
         let mut found = None;
         if let Some(code) =
@@ -92,8 +92,8 @@ impl Service {
         let decide = |arrival: &Arrival| self.decide(route, arrival, rest, &site, clock::now());
 
         let (mut decision, profile) = decide(&arrival);
-        if let (Decision::AskPassword, Some(password)) = (&decision, password) {
-            if !self.check_password(route, arrival.address, password).await? {
+        if decision == Decision::AskPassword && matches!(arrival.intent, Intent::Submit { .. }) {
+            if password.is_empty() || !self.check_password(route, arrival.address, password).await? {
                 return Ok(Reply::AskPassword { was_wrong: true });
             }
             arrival.intent = Intent::Submit { password_checked: true };

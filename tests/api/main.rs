@@ -3,8 +3,15 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod access;
 mod clicks;
+mod creating;
+mod domains;
+mod durability;
 mod folding;
+mod managing;
 mod openapi;
+mod serving;
+mod smart;
 mod stats;
 mod visits;

@@ -56,7 +56,7 @@ impl Request {
         let password =
             if self.request.method() == Method::POST { Box::pin(self.password()).await } else { None };
         let arrival = self.arrival(service);
-        let reply = service.visit(arrival, password.as_deref()).await?;
+        let reply = service.visit(arrival, password.as_deref().unwrap_or_default()).await?;
         if !matches!(reply, Reply::NotFound) {
             return Ok(reply);
         }
