@@ -40,6 +40,12 @@ pub fn peak_mb(app: &App) -> f64 {
     megabytes(app, "VmHWM:")
 }
 
+/// Starts [`peak_mb`] afresh, and gives what is resident now.
+pub fn reset_peak(app: &App) -> f64 {
+    std::fs::write(format!("/proc/{}/clear_refs", app.process_id()), "5").unwrap();
+    resident_mb(app)
+}
+
 /// User and system time of all its threads.
 pub fn cpu_seconds(process: u32) -> f64 {
     const TICKS_A_SECOND: f64 = 100.0;

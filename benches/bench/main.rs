@@ -15,6 +15,7 @@ mod redirects;
 mod report;
 mod scale;
 mod smart;
+mod transfer;
 
 use clap::{Parser, ValueEnum};
 use tokio::sync::OnceCell;
@@ -49,6 +50,7 @@ enum Section {
     Smart,
     Fleet,
     Scale,
+    Transfer,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
@@ -96,6 +98,7 @@ async fn main() {
             Section::Analytics => analytics::run(&bench).await,
             Section::Smart => smart::run(&bench).await,
             Section::Fleet => fleet::run(&bench).await,
+            Section::Transfer => transfer::run(&bench).await,
             Section::Scale => scale::run(&bench).await,
         }
     }

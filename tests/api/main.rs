@@ -4,13 +4,19 @@
 mod support;
 
 mod access;
+mod adapters;
+mod backup;
+mod cli;
 mod clicks;
 mod creating;
 mod domains;
 mod durability;
+mod export;
 mod folding;
+mod import;
 mod managing;
 mod openapi;
+mod remotes;
 mod serving;
 mod smart;
 mod stats;

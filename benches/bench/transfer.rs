@@ -1,0 +1,102 @@
+//! Importing and exporting a million links through the command line, while visitors keep coming.
+
+use std::io::{BufRead, BufReader, BufWriter, Write};
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use linklet::domain::Time;
+use linklet::domain::generate::Permutation;
+
+use crate::report::{at_least, at_most, heading, note};
+use crate::support::{App, Value};
+use crate::{Bench, Engine, data, machine};
+
+const VISIT_EVERY: Duration = Duration::from_millis(1);
+
+/// Shlink's CSV. Every row has a scattered code, a date and clicks; a third have a title, and a fifth tags.
+fn write_file(path: &Path, count: usize) {
+    let (mut out, codes) = (BufWriter::new(std::fs::File::create(path).unwrap()), Permutation::new(&[7; 16]));
+    writeln!(out, "createdAt,domain,shortCode,shortUrl,longUrl,title,tags,visits").unwrap();
+    for row in 0..count {
+        let words = |odds: usize, salts: &[u8], between| {
+            let salts = salts.iter().filter(|_| data::mix(row, salts[0]).is_multiple_of(odds));
+            salts.map(|&salt| data::word(row, salt + 1)).collect::<Vec<_>>().join(between)
+        };
+        let (created, code) = (Time(1_500_000_000_000 + row as i64 * 200_000), codes.code(row as u64));
+        let (code, target, clicks) = (code.as_str(), data::target(row), data::zipf(row, 60, 5000));
+        let (title, tags) = (words(3, &[61, 63, 65], " "), words(5, &[67, 69], "|"));
+        writeln!(
+            out,
+            "{created},s.example.com,{code},https://s.example.com/{code},{target},{title},{tags},{clicks}"
+        )
+        .unwrap();
+    }
+    out.flush().unwrap();
+}
+
+pub async fn run(bench: &Bench) {
+    let (count, folder) = (bench.options.links.unwrap_or(1_000_000), tempfile::tempdir().unwrap());
+    let path = |name| folder.path().join(name).to_str().unwrap().to_owned();
+    write_file(path("in.csv").as_ref(), count);
+    for &engine in &bench.options.engines {
+        heading(&format!("Import and export of {count} links on {engine:?}"));
+        let (n, database) = (bench.n().await, engine.database().await);
+        note("N", n, "a second");
+        let app = machine::linklet(&database, &[]).await;
+        let codes: Vec<String> =
+            data::create(&app, 1000, data::plain_link).await.into_iter().map(|link| link.0).collect();
+        let measure = async |name: &str, args: &[&str], required: f64| {
+            let before = machine::reset_peak(&app);
+            let (seconds, p99_ms, output) = beside_visitors(&app, &codes, args).await;
+            at_least(name, count as f64 / seconds / n, "N", required);
+            note("  time", seconds, "s");
+            at_most("  more memory", machine::peak_mb(&app) - before, "MB", 100.0);
+            at_most("  p99 of redirects meanwhile, 1,000 a second", p99_ms, "ms", 50.0);
+            output
+        };
+
+        let required = if engine == Engine::Sqlite { 0.4 } else { 0.2 };
+        let report = measure("Import", &["import", &path("in.csv"), "--json"], required).await;
+        assert_eq!(serde_json::from_slice::<Value>(&report).unwrap()["created"], count);
+        let began = Instant::now();
+        while database.number("SELECT next_link_id - 1 - indexed_through FROM instance").await > 0 {
+            tokio::time::sleep(Duration::from_millis(200)).await;
+        }
+        note("  indexing for search afterwards", began.elapsed().as_secs_f64(), "s");
+        for (format, header) in [("csv", 1), ("jsonl", 0)] {
+            measure(&format!("Export as {format}"), &["export", "--format", format, "-o", &path("out")], 1.0)
+                .await;
+            let lines = BufReader::new(std::fs::File::open(path("out")).unwrap()).split(b'\n').count();
+            assert_eq!(lines, count + codes.len() + header);
+        }
+    }
+}
+
+/// Gives the command's seconds, the visits' p99 in milliseconds, and the command's output.
+///
+/// Each visit is timed from when it was due, so that a stall counts against every visitor who came during it.
+async fn beside_visitors(app: &App, codes: &[String], args: &[&str]) -> (f64, f64, Vec<u8>) {
+    let (mut command, browser, began) = (app.command(args), app.browser(), Instant::now());
+    let running = AtomicBool::new(true);
+    let work = async {
+        let output = tokio::task::spawn_blocking(move || command.output().unwrap()).await.unwrap();
+        running.store(false, Relaxed);
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        (began.elapsed().as_secs_f64(), output.stdout)
+    };
+    let visitors = async {
+        let (mut ticks, mut visits) = (tokio::time::interval(VISIT_EVERY), tokio::task::JoinSet::new());
+        for code in codes.iter().cycle().take_while(|_| running.load(Relaxed)) {
+            let (due, visit) = (ticks.tick().await, browser.get(&format!("/{code}")));
+            visits.spawn(async move {
+                visit.await.location();
+                due.elapsed()
+            });
+        }
+        visits.join_all().await
+    };
+    let ((seconds, output), mut waits) = tokio::join!(work, visitors);
+    waits.sort();
+    (seconds, waits[waits.len() * 99 / 100].as_secs_f64() * 1000.0, output)
+}
