@@ -7,6 +7,7 @@ pub mod config;
 pub mod domain;
 pub mod http;
 pub mod metrics;
+mod priority;
 pub mod resolve;
 pub mod server;
 pub mod service;

@@ -14,9 +14,10 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use crate::config::{self, Config, Role};
-use crate::domain::Kind;
+use crate::domain::{Error, Kind};
 use crate::http::{self, Front, Traces};
 use crate::service::Service;
+use crate::store::db::REFUSED;
 use crate::store::{IfMissing, Store};
 
 /// Together these stay within the ten seconds that supervisors usually allow.
@@ -67,7 +68,7 @@ async fn serve(mut config: Config, traces: Option<Traces>) -> Result<()> {
         .transpose()?;
 
     let store = tokio::select! {
-        store = open_store(&config) => store?,
+        store = open_store_serving(&config, &listener) => store?,
         _ = terminate.recv() => return Ok(()),
         _ = interrupt.recv() => return Ok(()),
     };
@@ -129,13 +130,37 @@ fn listen(setting: &str, address: SocketAddr) -> Result<TcpListener> {
     })
 }
 
-/// Opens the store for `serve` and `migrate`, waiting a little for a PostgreSQL that is still starting.
+/// Opens the store for a command, waiting a little for a PostgreSQL that is still starting.
 pub async fn open_store(config: &Config) -> Result<Store> {
-    let deadline = tokio::time::Instant::now() + DATABASE_WAIT;
+    let began = tokio::time::Instant::now();
+    open_store_retrying(config, |_| began.elapsed() < DATABASE_WAIT).await
+}
+
+/// Waits for PostgreSQL for as long as it takes, answering the probes meanwhile.
+async fn open_store_serving(config: &Config, listener: &TcpListener) -> Result<Store> {
+    let away = CancellationToken::new();
+    let keep_trying = |error: &Error| {
+        if !away.is_cancelled() {
+            tracing::warn!(%error, "waiting for the database that DATABASE_URL names");
+            away.cancel();
+        }
+        true
+    };
+    let answering = async {
+        away.cancelled().await;
+        http::serve_while_starting(listener).await
+    };
+    tokio::select! {
+        store = open_store_retrying(config, keep_trying) => store,
+        never = answering => match never {},
+    }
+}
+
+async fn open_store_retrying(config: &Config, keep_trying: impl Fn(&Error) -> bool) -> Result<Store> {
     loop {
         match Store::open(config, IfMissing::Create).await {
             Err(error) if error.kind == Kind::Unavailable && config.database_url.is_some() => {
-                if tokio::time::Instant::now() > deadline {
+                if error.code == REFUSED || !keep_trying(&error) {
                     return Err(anyhow!(
                         "DATABASE_URL must lead to a running PostgreSQL that accepts it. {error}"
                     ));

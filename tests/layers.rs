@@ -2,22 +2,24 @@
 
 use std::path::{Path, PathBuf};
 
-const TOP_TO_BOTTOM: [&str; 11] = [
-    "cli", "server", "http", "service", "resolve", "clicks", "store", "config", "metrics", "clock", "domain",
+const TOP_TO_BOTTOM: [&str; 12] = [
+    "cli", "server", "http", "service", "resolve", "clicks", "store", "config", "metrics", "clock",
+    "priority", "domain",
 ];
 
 fn files(path: &Path) -> Vec<PathBuf> {
     match path.read_dir() {
         Ok(entries) => entries.flat_map(|entry| files(&entry.unwrap().path())).collect(),
-        Err(_) => vec![path.with_extension("rs")],
+        Err(_) => Some(path.with_extension("rs")).filter(|file| file.exists()).into_iter().collect(),
     }
 }
 
-/// Each file of a module with its text, up to its tests.
+/// Each file of a module with its text, less its comments and tests.
 fn sources(module: &str) -> Vec<(PathBuf, String)> {
     let read = |file: PathBuf| {
         let text = std::fs::read_to_string(&file).unwrap();
-        (file, text.split("#[cfg(test)]\nmod tests {").next().unwrap().to_owned())
+        let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
+        (file, code.lines().filter(|line| !line.trim_start().starts_with("//")).collect())
     };
     let all = files(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src").join(module));
     all.into_iter()

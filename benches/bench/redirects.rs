@@ -62,6 +62,7 @@ pub async fn run(bench: &Bench) {
     note("With varied addresses, agents and referrers", ours.rate(), "a second");
     at_least("  of N-log", ours.rate() / n_log.rate(), "", 1.0);
     at_most("  p99", ours.p99_ms, "ms", 5.0);
+    note("  p99 of nginx", n_log.p99_ms, "ms");
     eventually("every click is stored", async || app.metric("clicks_recorded_total").await >= sent.get())
         .await;
     at_most("Clicks dropped", app.metric("clicks_dropped_total").await, "", 0.0);

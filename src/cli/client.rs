@@ -61,6 +61,12 @@ impl Client {
         self.key.iter().fold(request, |request, key| request.bearer_auth(key))
     }
 
+    pub async fn check_ready(&self) -> Result<()> {
+        self.send(self.http.get(format!("{}/ready", self.base)).timeout(Duration::from_secs(2)))
+            .await
+            .map(drop)
+    }
+
     /// Any reply but a success is an error that says what the server said.
     pub async fn send(&self, request: RequestBuilder) -> Result<Response> {
         let reply = request.send().await.map_err(|error| self.unreachable(error))?;

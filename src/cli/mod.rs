@@ -73,6 +73,8 @@ enum Call {
     Import(import::Import),
     /// Export every link of the workspace
     Export(export::Export),
+    /// Succeed if the server is ready for traffic, as a health check that needs no other program
+    Ready,
 }
 
 impl Call {
@@ -86,6 +88,7 @@ impl Call {
             Self::Qr(command) => command.run(client).await,
             Self::Import(command) => command.run(client).await,
             Self::Export(command) => command.run(client).await,
+            Self::Ready => client.check_ready().await.and_then(|()| terminal::say("Ready.")),
         }
     }
 }

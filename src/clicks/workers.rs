@@ -17,6 +17,7 @@ static WORKERS: LazyLock<std::io::Result<Runtime>> = LazyLock::new(|| {
     Builder::new_current_thread()
         .max_blocking_threads(threads.min(MOST_THREADS))
         .thread_name("clicks")
+        .on_thread_start(crate::priority::lower_for_this_thread)
         .build()
 });
 

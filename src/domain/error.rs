@@ -18,7 +18,11 @@ pub enum Kind {
     Conflict,
     Gone,
     TooLarge,
-    RateLimited { retry_after_seconds: u64 },
+    /// Another node serves this.
+    Misdirected,
+    RateLimited {
+        retry_after_seconds: u64,
+    },
     Unavailable,
     Internal,
 }

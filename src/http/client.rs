@@ -3,7 +3,10 @@
 use std::net::{IpAddr, SocketAddr};
 
 use hyper::HeaderMap;
+use hyper::header::HeaderName;
 use ipnet::IpNet;
+
+static FORWARDED_FOR: HeaderName = HeaderName::from_static("x-forwarded-for");
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Client {
@@ -18,7 +21,7 @@ impl Client {
         if !is_trusted(&peer) {
             return Self { address: peer, via_trusted_proxy: false };
         }
-        let lines = headers.get_all("x-forwarded-for").into_iter().rev();
+        let lines = headers.get_all(&FORWARDED_FOR).into_iter().rev();
         let mut address = peer;
         for hop in lines.flat_map(|line| line.as_bytes().rsplit(|&byte| byte == b',')).map_while(parse) {
             address = hop;

@@ -8,6 +8,7 @@ mod cookie;
 mod paced;
 mod problem;
 mod router;
+mod starting;
 mod trace;
 mod visit;
 
@@ -24,6 +25,7 @@ use tower::ServiceExt;
 
 pub use self::client::Client;
 pub use self::connection::serve;
+pub use self::starting::serve_while_starting;
 use self::trace::Span;
 pub use self::trace::Traces;
 use crate::config::Role;
@@ -61,7 +63,8 @@ enum Destination {
 /// What is needed, once the response is there, to label, count and log it.
 struct Exchange {
     id: HeaderValue,
-    began: Instant,
+    /// Reading the clock is spared when there are no metrics to show it in.
+    began: Option<Instant>,
     span: Option<Box<Span>>,
 }
 
@@ -80,7 +83,11 @@ impl Front {
         peer: IpAddr,
     ) -> Either<Ready<Response>, BoxFuture<'static, Response>> {
         let span = self.traces.as_ref().map(|traces| Box::new(traces.start(&request)));
-        let exchange = Exchange { id: request_id(&request), began: Instant::now(), span };
+        let exchange = Exchange {
+            id: request_id(&request),
+            began: self.service.config.metrics_port.map(|_| Instant::now()),
+            span,
+        };
         let client = Client::of(peer, request.headers(), &self.service.config.trusted_proxies);
         let site = self.service.resolver.peek_site();
         let (domain, from) = match self.destination(&request, &site) {
@@ -102,12 +109,15 @@ impl Front {
     }
 
     fn destination(&self, request: &Request<Incoming>, site: &Site) -> Destination {
-        let (path, visitors) = (request.uri().path(), self.public && self.service.config.role != Role::Write);
-        if !visitors || !path.starts_with('/') {
+        let path = request.uri().path();
+        if !self.public || !path.starts_with('/') {
             return Destination::Router;
         }
         if let Some(domain) = site.domain_at(host(request)) {
             return Destination::Visit { domain: domain.id, from: 1 };
+        }
+        if self.service.config.role == Role::Write {
+            return Destination::Router;
         }
         let Some(code) = site.base.strip(path).and_then(|rest| rest.strip_prefix('/')) else {
             return Destination::Router;
@@ -155,13 +165,13 @@ impl Front {
     }
 
     async fn route(self: Arc<Self>, request: Request<Incoming>, exchange: Exchange) -> Response {
-        let (method, uri) = (request.method().clone(), request.uri().clone());
+        let (method, uri, began) = (request.method().clone(), request.uri().clone(), Instant::now());
         let Ok(mut response) = self.router.clone().oneshot(request.map(paced::Paced::from)).await;
         let matched = response.extensions_mut().remove::<axum::extract::MatchedPath>();
         let route = matched.as_ref().map_or("other", |matched| matched.as_str());
         // The route's pattern is logged, never the path or query: either may hold a token.
         let (status, request_id) = (response.status().as_u16(), exchange.id.to_str().ok());
-        let (method, micros) = (method.as_str(), exchange.began.elapsed().as_micros() as u64);
+        let (method, micros) = (method.as_str(), began.elapsed().as_micros() as u64);
         if let Some(cause) = response.extensions().get::<problem::Cause>() {
             tracing::error!(method, route, status, request_id, cause = cause.0, "request failed");
         } else if self.public && !uri.path().ends_with("/health") && !uri.path().ends_with("/ready") {
@@ -173,7 +183,9 @@ impl Front {
 
 impl Exchange {
     fn finish(self, mut response: Response, route: &str, stats: &RouteStats) -> Response {
-        stats.observe(response.status().as_u16(), self.began.elapsed());
+        if let Some(began) = self.began {
+            stats.observe(response.status().as_u16(), began.elapsed());
+        }
         if let Some(span) = self.span {
             span.end(route, response.status(), &self.id);
         }

@@ -44,11 +44,15 @@ pub fn metrics(service: &Arc<Service>) -> Router {
     finish(probes().route("/metrics", get(render)), service)
 }
 
+pub async fn health() -> impl IntoResponse {
+    Json(json!({"status": "ok"}))
+}
+
 fn probes() -> Router<Arc<Service>> {
     let ready = async |State(service): State<Arc<Service>>| -> Result<_> {
         service.readiness().map(|()| Json(json!({"status": "ready"})))
     };
-    Router::new().route("/health", get(async || Json(json!({"status": "ok"})))).route("/ready", get(ready))
+    Router::new().route("/health", get(health)).route("/ready", get(ready))
 }
 
 fn finish(routes: Router<Arc<Service>>, service: &Arc<Service>) -> Router {

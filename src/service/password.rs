@@ -70,8 +70,7 @@ impl Passwords {
         let turn = self.running.clone().acquire_owned().await.map_err(Error::internal)?;
         let (done, result) = oneshot::channel();
         let thread = move || {
-            #[cfg(target_os = "linux")]
-            let _ = rustix::process::setpriority_process(Some(rustix::thread::gettid()), 8);
+            crate::priority::lower_for_this_thread();
             let _ = done.send(work());
             drop(turn);
         };

@@ -101,7 +101,8 @@ impl Service {
         }
         if matches!(decision, Decision::Redirect(Redirect { spends: true, .. })) && !self.spend(route).await?
         {
-            let used_up = Route { used_up: true, ..route.clone() };
+            let mut used_up = route.clone();
+            used_up.used_up = true;
             let (decision, _) = self.decide(&used_up, &arrival, rest, &site, clock::now());
             return Ok(self.carry_out(decision, route, &arrival, profile, clock::now()));
         }

@@ -20,4 +20,5 @@ mod remotes;
 mod serving;
 mod smart;
 mod stats;
+mod traces;
 mod visits;

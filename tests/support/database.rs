@@ -28,12 +28,16 @@ impl Database {
         Self { folder: Arc::new(TempDir::new().unwrap()), url: None }
     }
 
+    pub fn at(url: &str) -> Self {
+        Self { url: Some(url.to_owned()), ..Self::sqlite() }
+    }
+
     /// `server` is a URL without a database name.
     pub async fn on_postgres(server: &str) -> Self {
         let name = format!("test_{:x}", rand::random::<u64>());
         let mut admin = Db::postgres(&format!("{server}/postgres"), 1).unwrap().read().await.unwrap();
         admin.script(&format!("CREATE DATABASE {name}")).await.unwrap();
-        Self { url: Some(format!("{server}/{name}")), ..Self::sqlite() }
+        Self::at(&format!("{server}/{name}"))
     }
 
     /// `DATA_DIR`, and the working folder of the commands that tests run.

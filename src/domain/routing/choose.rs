@@ -1,5 +1,7 @@
 //! Which of a link's targets a visitor gets: a rule's, a variant's, or its own.
 
+use std::cmp::Reverse;
+
 use url::form_urlencoded;
 
 use super::{Route, Visit};
@@ -21,24 +23,30 @@ pub fn target<'a>(route: &'a Route, visit: &Visit, now: Time) -> (&'a Target, Se
 
 /// The first rule that holds. Of the languages that the rules offer, only the visitor's favourite holds.
 fn rule(rules: &[Rule], visit: &Visit, now: Time) -> Option<usize> {
-    let candidates =
-        || rules.iter().enumerate().filter(|(_, rule)| holds_apart_from_language(&rule.when, visit, now));
-    let offering = |wanted: &str| {
-        candidates()
-            .find(|(_, rule)| rule.when.language.iter().flatten().any(|offered| fits(offered, wanted)))
-    };
-    let (first, rule) = candidates().next()?;
-    if rule.when.language.is_none() {
-        return Some(first);
+    let mut wanted = None;
+    let mut for_any_language = None;
+    // The best (weight, earliness in the header) so far, and the first rule that offers it.
+    let mut favourite = None;
+    for (at, rule) in
+        rules.iter().enumerate().filter(|(_, rule)| holds_apart_from_language(&rule.when, visit, now))
+    {
+        let Some(offered) = &rule.when.language else {
+            if favourite.is_none() {
+                return Some(at);
+            }
+            for_any_language = for_any_language.or(Some(at));
+            continue;
+        };
+        let wanted =
+            wanted.get_or_insert_with(|| accepted_languages(visit.accept_language).collect::<Vec<_>>());
+        let fitting = wanted
+            .iter()
+            .enumerate()
+            .filter(|(_, (tag, _))| offered.iter().any(|offered| fits(offered, tag)));
+        let liking = fitting.map(|(place, (_, weight))| (*weight, Reverse(place))).max();
+        favourite = favourite.max(liking.map(|liking| (liking, Reverse(at))));
     }
-    let mut favourite: Option<(u16, usize)> = None;
-    for (wanted, weight) in accepted_languages(visit.accept_language) {
-        if favourite.is_none_or(|(best, _)| weight > best) {
-            favourite = offering(wanted).map(|(at, _)| (weight, at)).or(favourite);
-        }
-    }
-    let for_any_language = candidates().find(|(_, rule)| rule.when.language.is_none());
-    favourite.map(|(_, at)| at).into_iter().chain(for_any_language.map(|(at, _)| at)).min()
+    favourite.map(|(_, Reverse(at))| at).into_iter().chain(for_any_language).min()
 }
 
 fn holds_apart_from_language(when: &Conditions, visit: &Visit, now: Time) -> bool {

@@ -5,8 +5,7 @@ use std::borrow::Cow;
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 use url::form_urlencoded;
 
-use super::Visit;
-use crate::domain::link::Terms;
+use super::{Route, Visit};
 use crate::domain::target::{Parts, Target};
 
 /// The parser encodes braces in a path and leaves them in a query.
@@ -32,13 +31,13 @@ pub fn is_scan(query: &str) -> bool {
 }
 
 /// `None` if the visitor's path tries to climb out of the target's.
-pub fn build<'a>(target: &'a Target, terms: &Terms, visit: &Visit) -> Option<Cow<'a, str>> {
-    let rest = visit.rest.trim_start_matches('/');
+pub fn build<'a>(target: &'a Target, route: &Route, visit: &Visit) -> Option<Cow<'a, str>> {
+    let (terms, rest) = (route.terms(), visit.rest.trim_start_matches('/'));
     if climbs(rest) {
         return None;
     }
     let query = if terms.drop_query { "" } else { visit.query };
-    let fill = has_placeholder(target);
+    let fill = route.has_placeholder && has_placeholder(target);
     let append = !fill && terms.forward_path && !rest.is_empty();
     if !fill && !append && query.is_empty() {
         return Some(target.as_str().into());

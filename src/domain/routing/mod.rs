@@ -26,34 +26,40 @@ pub struct Route {
     pub used_up: bool,
     /// Most links have none, and so stay small.
     pub terms: Option<Box<Terms>>,
+    /// Whether any of its targets has `{path}`, which is too slow to look for at each visit.
+    has_placeholder: bool,
 }
 
 static NO_TERMS: Terms = Terms::NONE;
 
 impl Route {
+    pub fn new(
+        link: LinkId,
+        workspace: WorkspaceId,
+        creator: Option<UserId>,
+        target: Target,
+        terms: Option<Box<Terms>>,
+        used_up: bool,
+    ) -> Self {
+        let alternatives = terms.iter().flat_map(|terms| terms.alternatives());
+        let has_placeholder = alternatives.chain([&target]).any(location::has_placeholder);
+        Self { link, workspace, creator, target, used_up, terms, has_placeholder }
+    }
+
     pub fn terms(&self) -> &Terms {
         self.terms.as_deref().unwrap_or(&NO_TERMS)
     }
 
     /// Whether the link also answers for the paths under its code.
     pub fn takes_paths(&self) -> bool {
-        let terms = self.terms();
-        terms.forward_path
-            || std::iter::once(&self.target).chain(terms.alternatives()).any(location::has_placeholder)
+        self.has_placeholder || self.terms().forward_path
     }
 }
 
 impl From<&super::link::Link> for Route {
     fn from(link: &super::link::Link) -> Self {
-        let terms = &link.content.terms;
-        Self {
-            link: link.id,
-            workspace: link.workspace,
-            creator: link.creator,
-            target: link.content.target.clone(),
-            used_up: link.is_used_up(),
-            terms: (*terms != Terms::NONE).then(|| Box::new(terms.clone())),
-        }
+        let (target, terms) = (link.content.target.clone(), Box::new(link.content.terms.clone()));
+        Self::new(link.id, link.workspace, link.creator, target, Some(terms), link.is_used_up())
     }
 }
 
@@ -131,7 +137,7 @@ pub fn decide<'a>(route: &'a Route, visit: &Visit, site: &Site, now: Time) -> De
     if served != Served::Target && site.blocks(target.as_str()) {
         return Decision::Barred;
     }
-    let Some(location) = location::build(target, terms, visit) else { return Decision::NotFound };
+    let Some(location) = location::build(target, route, visit) else { return Decision::NotFound };
     if visit.intent == Intent::Preview {
         return Decision::Preview(Some(location));
     }

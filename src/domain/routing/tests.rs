@@ -32,7 +32,7 @@ fn route(mut fields: Value) -> Route {
     let rules = Rules { targets: &TargetRules::default(), site: &Site::example(), domain: DomainId::MAIN };
     let content = fields.content(None, rules).unwrap();
     let (link, workspace, creator) = (LinkId(1), WorkspaceId(1), Some(UserId(banned.into())));
-    Route { link, workspace, creator, target: content.target, used_up, terms: Some(Box::new(content.terms)) }
+    Route::new(link, workspace, creator, content.target, Some(Box::new(content.terms)), used_up)
 }
 
 fn site() -> Site {

@@ -35,6 +35,10 @@ pub struct Request {
 impl Request {
     /// Answers if that needs no waiting.
     pub fn answer_from_memory(&self, service: &Service, site: &Site) -> Option<Answer> {
+        if service.config.role == Role::Write {
+            let detail = "A custom domain serves only links, and this node serves none (SERVER_ROLE=write)";
+            return Some(Err(Error::new(Kind::Misdirected, "misdirected", detail)));
+        }
         if let Err(refusal) = service.admit_visitor(self.client.address) {
             return Some(Err(refusal));
         }

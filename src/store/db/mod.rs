@@ -12,6 +12,9 @@ use std::sync::Arc;
 pub use self::value::{Cell, FromCell, FromRow, Json, Param, Row};
 use crate::domain::Result;
 
+/// The code of the error from a server that is there, and turns us away.
+pub const REFUSED: &str = "database_refuses";
+
 /// The parameters of a statement, in order.
 macro_rules! params {
     ($($value:expr),* $(,)?) => { vec![$($crate::store::db::Param::from($value)),*] };

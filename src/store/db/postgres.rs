@@ -7,7 +7,7 @@ use deadpool_postgres::{Manager, Object, PoolError, Runtime};
 use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::{Access, Cell, Param, Row, placeholders};
+use super::{Access, Cell, Param, REFUSED, Row, placeholders};
 use crate::domain::{Error, Result};
 
 const CONNECT_WAIT: Duration = Duration::from_secs(2);
@@ -62,6 +62,9 @@ impl Pool {
 
     pub async fn connect(&self, access: Access) -> Result<Conn> {
         let client = self.connections.get().await.map_err(|error| match error {
+            PoolError::Backend(error) if is_refusal(&error) => {
+                Error { code: REFUSED.into(), ..unreachable_because(&cause(&error)) }
+            }
             PoolError::Backend(error) => unreachable_because(&cause(&error)),
             other => unreachable_because(&other.to_string()),
         })?;
@@ -191,6 +194,16 @@ fn cells(row: &tokio_postgres::Row) -> Result<Row> {
         Ok(value.unwrap_or(Cell::Null))
     };
     Ok(Row(row.columns().iter().enumerate().map(cell).collect::<Result<Vec<Cell>>>()?.into_iter()))
+}
+
+/// Whether waiting won't help: a wrong user, password, database or certificate.
+fn is_refusal(error: &tokio_postgres::Error) -> bool {
+    match error.code() {
+        Some(state) => matches!(&state.code()[..2], "28" | "3D"),
+        None => ["certificate", "does not support TLS", "invalid configuration"]
+            .iter()
+            .any(|sign| cause(error).contains(sign)),
+    }
 }
 
 fn cause(error: &tokio_postgres::Error) -> String {

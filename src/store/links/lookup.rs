@@ -34,7 +34,7 @@ impl FromRow for Found {
             FromRow::from_row(row)?;
         let (target, used_up, terms) =
             (Target::stored(target), used_up == Some(true), terms.map(|json| json.0));
-        Ok(Self(Some((holding, Some(Route { link, workspace, creator, target, used_up, terms })))))
+        Ok(Self(Some((holding, Some(Route::new(link, workspace, creator, target, terms, used_up))))))
     }
 }
 
