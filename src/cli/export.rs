@@ -1,5 +1,6 @@
 //! `linklet export`.
 
+use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -31,8 +32,12 @@ impl Export {
         let format = self.format.as_deref().unwrap_or(if is_json { "jsonl" } else { "csv" });
         let reply = client.send(client.request(Method::GET, &format!("/export?format={format}"))).await?;
         let Some(path) = self.output else { return download(client, reply, &mut io::stdout()).await };
-        // An export that breaks off must not replace the last good one.
         let cannot_write = || format!("Can't write {}", path.display());
+        // A device, a pipe or a symbolic link is written through, not replaced.
+        if path.symlink_metadata().is_ok_and(|there| !there.is_file()) {
+            return download(client, reply, &mut File::create(&path).with_context(cannot_write)?).await;
+        }
+        // An export that breaks off must not replace the last good one.
         let folder = std::path::absolute(&path)?.parent().with_context(cannot_write)?.to_owned();
         let mut draft = NamedTempFile::new_in(folder)
             .map_err(|error| error.kind())

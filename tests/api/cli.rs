@@ -183,6 +183,8 @@ async fn import_and_export_work_on_files_and_pipes() {
     assert_eq!(std::fs::read_to_string(&exported).unwrap(), succeeds(typed(&app, "export --json")));
     succeeds(other.command(&["import", exported.to_str().unwrap()]));
     assert_eq!(by_code(&other, "one").await["url"], "https://example.com/1");
+    let large = "example.com\n".repeat(1 << 20);
+    fails(piped(typed(&app, "import - --linklet-api-key wrong"), &large), 4);
     assert!(fails(typed(&app, "import missing.csv"), 1).contains("Can't read missing.csv"));
 }
 

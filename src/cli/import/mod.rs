@@ -17,7 +17,9 @@ use super::client::Client;
 use super::exit::{Exit, Failure};
 use super::options::word;
 use super::terminal::{plain, say};
-use crate::service::transfer::{DateOrder, Event, ImportOptions, Outcome, Reply, Report, Totals};
+use crate::service::transfer::{
+    DateOrder, Event, ImportOptions, MAX_FILE_BYTES, Outcome, Reply, Report, Totals,
+};
 
 #[derive(Args)]
 pub struct Import {
@@ -59,10 +61,16 @@ impl Import {
             date_order: self.date_order,
             reply: if self.save.is_some() { Reply::AllEvents } else { Reply::Events },
         };
+        // A refusal in the middle of an upload looks like a broken connection, so get it with a dry run first.
+        let trial = ImportOptions { dry_run: true, reply: Reply::Report, ..options.clone() };
+        client.send(client.request(Method::POST, "/import").query(&trial).body("url")).await?;
         let mut sheet = self.save.as_deref().map(|path| self.create_sheet(path)).transpose()?;
         let bar = ProgressBar::no_length();
         let file = self.open(&bar).await?;
         let length = file.metadata()?.len();
+        if length > MAX_FILE_BYTES {
+            bail!("The file must be at most {} MB: split it", MAX_FILE_BYTES >> 20);
+        }
         restyle(&bar, "Sending", "{bytes}/{total_bytes}", length)?;
         let body =
             ReaderStream::with_capacity(bar.wrap_async_read(tokio::fs::File::from_std(file)), 64 << 10);
@@ -101,7 +109,7 @@ impl Import {
         self.conclude(totals.ok_or(Failure(Exit::Unreachable, broke_off.into()))?, report)
     }
 
-    /// The file must have a length, so that the server can refuse one that is too large before it is sent.
+    /// Anything but a plain file is saved first, so that its length is known.
     async fn open(&self, bar: &ProgressBar) -> Result<File> {
         let mut input: Box<dyn io::Read> = match (self.from, self.source.as_str()) {
             (Some(shortener), url) => {

@@ -35,7 +35,7 @@ impl Creations {
 }
 
 impl Service {
-    /// Stores checked links, a few thousand at most, and gives an outcome for each entry in order.
+    /// Stores checked links in one transaction, and gives an outcome for each entry in order.
     pub(in crate::service) async fn store_links(
         &self,
         links: Vec<Result<NewLink>>,
@@ -138,6 +138,8 @@ impl Service {
             }
             let mut outcomes = Vec::with_capacity(job.links.len());
             for link in &job.links {
+                // An import's batch takes long enough to hold up visits.
+                tokio::task::coop::consume_budget().await;
                 let outcome = match link {
                     Ok(link) => placement.place(&mut write, link, codes.next()).await?,
                     Err(error) => Some(error.clone().into()),

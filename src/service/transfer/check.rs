@@ -39,7 +39,8 @@ impl Step {
     pub fn size(&self) -> usize {
         let Self::Store(Wanted { link, old_short_url, .. }) = self else { return 200 };
         let content = &link.content;
-        let terms = serde_json::to_vec(&content.terms.rules).map_or(0, |rules| rules.len());
+        let rule_size = |rule| serde_json::to_vec(rule).map_or(0, |json| json.len());
+        let terms: usize = content.terms.rules.iter().map(rule_size).sum();
         let texts = (content.terms.variants.iter().map(|variant| variant.url.as_str()))
             .chain([content.target.as_str(), old_short_url])
             .chain(content.title.iter().chain(&content.tags).map(String::as_str))

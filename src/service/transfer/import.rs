@@ -5,7 +5,7 @@ use std::pin::pin;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use futures_util::{Stream, StreamExt};
+use futures_util::{Stream, StreamExt, stream};
 use jiff::tz::TimeZone;
 use tokio::io::{AsyncWriteExt, BufWriter};
 use tokio::sync::{Semaphore, mpsc};
@@ -18,14 +18,21 @@ use super::{Event, ImportOptions, Reply};
 use crate::domain::caller::{Caller, Right};
 use crate::domain::{Error, Kind, Result};
 use crate::service::Service;
+use crate::store::db::Engine;
 
-const MAX_FILE_BYTES: u64 = 1 << 30;
+pub const MAX_FILE_BYTES: u64 = 1 << 30;
 /// For an account that anyone could have opened, which may import only a few rows anyway.
 const MAX_LIMITED_FILE_BYTES: u64 = 16 << 20;
 
-/// One transaction. More rows would share more pages of the indexes, but keep other writers waiting longer.
-const BATCH_ROWS: usize = 5000;
-const BATCH_BYTES: usize = 4 << 20;
+/// The reader hands rows over in pieces, and a batch of pieces is one transaction.
+const PIECE_ROWS: usize = 1000;
+const PIECE_BYTES: usize = 256 << 10;
+
+/// Imported codes land all over two indexes, and SQLite writes each page that a transaction touches twice. So
+/// it gains from large batches, which share pages, and PostgreSQL would only keep other writers waiting.
+fn pieces_in_a_batch(engine: Engine) -> usize {
+    if engine == Engine::Sqlite { 14 } else { 4 }
+}
 
 /// Bounds the disk that uploads take, and the memory that running imports do.
 pub struct Imports {
@@ -67,9 +74,9 @@ impl Service {
 
         let every_row = matches!(options.reply, Reply::Sheet | Reply::AllEvents);
         let mut settlement = Settlement::new(self.clone(), options.dry_run, every_row).await?;
-        let (report, events) = mpsc::channel(1);
+        let ((report, events), pieces) = (mpsc::channel(1), pieces_in_a_batch(self.store.engine()));
         tokio::spawn(async move {
-            let ended = run(source, checker, &mut settlement, &report).await;
+            let ended = run(source, checker, pieces, &mut settlement, &report).await;
             let _ = report.send(ended.map(|()| vec![Event::Done(settlement.totals)])).await;
             drop(turn);
         });
@@ -137,34 +144,37 @@ fn zone(name: Option<&str>) -> Result<TimeZone> {
 async fn run(
     source: Source,
     checker: Checker,
+    pieces_in_a_batch: usize,
     settlement: &mut Settlement,
     report: &mpsc::Sender<Result<Vec<Event>>>,
 ) -> Result<()> {
     let rows = source.rows;
-    let (send, mut batches) = mpsc::channel(1);
-    let reading = spawn_blocking(move || read_batches(&source, checker, &send));
-    while let Some((done, batch)) = batches.recv().await {
-        let mut events = settlement.settle(batch).await?;
+    let (send, mut pieces) = mpsc::channel(4);
+    let reading = spawn_blocking(move || read_pieces(&source, checker, &send));
+    let mut batches = stream::poll_fn(|context| pieces.poll_recv(context)).chunks(pieces_in_a_batch);
+    while let Some(batch) = batches.next().await {
+        let done = batch.last().map_or(0, |(done, _)| *done);
+        let mut events = settlement.settle(batch.into_iter().flat_map(|(_, steps)| steps).collect()).await?;
         events.push(Event::Progress { done, rows });
         report.send(Ok(events)).await.map_err(Error::internal)?;
     }
     reading.await.map_err(Error::internal)?
 }
 
-/// Sends each batch with the number of rows read so far.
-fn read_batches(source: &Source, mut checker: Checker, send: &mpsc::Sender<(u64, Vec<Step>)>) -> Result<()> {
-    let (mut batch, mut bytes, mut done) = (Vec::new(), 0, 0);
+/// Sends each piece with the number of rows read so far.
+fn read_pieces(source: &Source, mut checker: Checker, send: &mpsc::Sender<(u64, Vec<Step>)>) -> Result<()> {
+    let (mut piece, mut bytes, mut done) = (Vec::new(), 0, 0);
     source.read(|line, item| {
         done += u64::from(!item.is_remark());
-        let from = batch.len();
-        checker.check(line, item, &mut batch);
-        bytes += batch[from..].iter().map(Step::size).sum::<usize>();
-        if batch.len() >= BATCH_ROWS || bytes >= BATCH_BYTES {
+        let from = piece.len();
+        checker.check(line, item, &mut piece);
+        bytes += piece[from..].iter().map(Step::size).sum::<usize>();
+        if piece.len() >= PIECE_ROWS || bytes >= PIECE_BYTES {
             bytes = 0;
-            send.blocking_send((done, std::mem::take(&mut batch))).map_err(Error::internal)?;
+            send.blocking_send((done, std::mem::take(&mut piece))).map_err(Error::internal)?;
             checker.refresh();
         }
         Ok(())
     })?;
-    send.blocking_send((done, batch)).map_err(Error::internal)
+    send.blocking_send((done, piece)).map_err(Error::internal)
 }

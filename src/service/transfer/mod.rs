@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 pub use self::export::ExportFormat;
-pub use self::import::{Events, Imports};
+pub use self::import::{Events, Imports, MAX_FILE_BYTES};
 pub use self::read::DateOrder;
 pub use self::report::{Event, LineNote, Outcome, Report, RowResult, Totals, sheet, spool};
 

@@ -46,8 +46,12 @@ impl Write {
 
     /// Stores new links, whose ids run on from [`Write::next_link`].
     pub async fn add_links(&mut self, links: &[&Link]) -> Result<()> {
+        const AT_ONCE: usize = 2000;
         self.next_link.0 += links.len() as i64;
-        self.insert_rows(links).await
+        for links in links.chunks(AT_ONCE) {
+            self.insert_rows(links).await?;
+        }
+        Ok(())
     }
 
     async fn insert_rows(&mut self, links: &[&Link]) -> Result<()> {

@@ -8,7 +8,7 @@ use unicode_normalization::UnicodeNormalization;
 use super::columns::{Columns, Dialect, Field};
 use super::{Calendar, quote};
 use crate::domain::Time;
-use crate::domain::link::{Imported, LinkFields};
+use crate::domain::link::{Imported, LinkFields, MAX_TITLE_CHARS};
 use crate::domain::spreadsheet::unguard;
 use crate::domain::target::with_scheme;
 
@@ -57,7 +57,10 @@ pub fn read(columns: &Columns, cells: &[&str], calendar: &Calendar) -> Result<Bo
         None => LinkFields::default(),
     };
     fields.url = Some(Some(with_scheme(target)));
-    fields.title = Some(Some(row.text(Field::Title).to_owned()));
+    // A title that another shortener scraped from a page is no reason to lose the link.
+    let title = row.text(Field::Title);
+    let cut = title.char_indices().nth(MAX_TITLE_CHARS).map(|(end, _)| &title[..end]);
+    fields.title = Some(Some(cut.unwrap_or(title).to_owned()));
     fields.tags = Some(Some(row.list(Field::Tags)));
     fields.starts_at = Some(row.time(Field::StartsAt, "start")?);
     fields.expires_at = Some(row.time(Field::ExpiresAt, "expiry")?);
@@ -78,7 +81,8 @@ pub fn read(columns: &Columns, cells: &[&str], calendar: &Calendar) -> Result<Bo
         },
         case_sensitive: row.is(Field::CaseSensitive) == Some(true),
     };
-    let warnings = row.restrict(&mut fields);
+    let mut warnings = row.restrict(&mut fields);
+    warnings.extend(cut.map(|_| format!("Its title was cut to {MAX_TITLE_CHARS} characters")));
     let host = row.value(Field::Domain).filter(|&domain| domain != "DEFAULT").map(host_of);
     Ok(Box::new(Entry { fields, names: row.names(host.as_deref())?, host, imported, warnings }))
 }
@@ -230,6 +234,10 @@ fn host_of(address: &str) -> String {
 
 /// A count has no fraction, so a mark before three digits groups thousands in any country's spelling.
 fn whole_number(text: &str) -> Option<i64> {
+    if text.contains(['E', 'e']) {
+        let number = text.replace(',', ".").parse::<f64>().ok().filter(|number| number.fract() == 0.0)?;
+        return whole_number(&(number as i64).to_string());
+    }
     let mut groups: Vec<&str> = text.split([',', '.', ' ', '\'', '’']).collect();
     if groups.len() > 1 && matches!(groups.last(), Some(&("0" | "00"))) {
         groups.pop();

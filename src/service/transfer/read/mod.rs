@@ -112,9 +112,9 @@ impl Format {
                 Err(unreadable("The file is not text in UTF-8: save it as CSV UTF-8, xlsx or JSON"))
             }
             Some('<') => Err(unreadable("The file is HTML or XML: import reads CSV, xlsx and JSON")),
-            Some(_) if !json::starts(&head) => Ok(Self::Delimited),
             Some(_) if json::is_lines(file)? => Ok(Self::JsonLines),
-            Some(_) => Ok(Self::Json),
+            Some(_) if json::starts(&head) => Ok(Self::Json),
+            Some(_) => Ok(Self::Delimited),
         }
     }
 

@@ -60,7 +60,7 @@ fn every_shorteners_csv_is_understood() {
             json!({ "names": ["s.test/café"], "title": "Menu", "tags": ["a, b", "c"], "clicks": 7, "createdAt": DAY }),
         ),
         ("Long URL,Short code,Domain,Title,Tags\n@,k,,,\"a,b\"", json!({ "names": ["/k"], "tags": ["a,b"] })),
-        ("source,target,hits\n/k/,@,3", json!({ "names": ["/k"], "clicks": 3 })),
+        ("source,target,hits\n/k/,@,3.1E+01", json!({ "names": ["/k"], "clicks": 31 })),
         ("@,k,One\n", json!({ "names": ["/k"], "title": "One" })),
         ("@,k,https://example.com/\n", json!({ "names": ["/k"], "title": "https://example.com/" })),
         (
@@ -171,8 +171,14 @@ fn a_row_is_reported_with_the_line_it_starts_on() {
 }
 
 #[test]
+fn an_overlong_title_is_cut_and_mentioned() {
+    let link = json!({ "url": "https://a.test", "title": "é".repeat(1000), "warnings": 1 });
+    assert_eq!(links(format!("url,title\na.test,{}", "é".repeat(1001))), json!([link]));
+}
+
+#[test]
 fn a_damaged_json_line_fails_alone() {
-    let rows = rows("{\"url\":\n\n{\"url\":\"a.test\"}\n[]\n").unwrap();
+    let rows = rows("// links\n\n{\"url\":\"a.test\"}\n[]\n").unwrap();
     assert!(rows[0]["failed"].is_string() && rows[2]["failed"].is_string());
     assert_eq!(rows[1], json!({ "url": "https://a.test", "line": 3 }));
 }
