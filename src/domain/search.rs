@@ -12,7 +12,8 @@ use super::{Error, Result, WorkspaceId};
 
 /// Longer words are cut, in links and queries alike.
 const WORD_BYTES: usize = 40;
-const MAX_QUERY_WORDS: usize = 32;
+const MAX_INDEXED_WORDS: usize = 4;
+const MAX_QUERY_WORDS: usize = 200;
 
 /// The words of a search. A link fits if each begins one of its words.
 #[derive(Clone, Debug)]
@@ -33,18 +34,37 @@ impl Query {
         // The longest words narrow a search most.
         words.sort_by(|one, other| other.len().cmp(&one.len()).then(one.cmp(other)));
         words.dedup();
+        if words.len() > MAX_QUERY_WORDS {
+            return Err(Error::invalid(
+                "invalid_filter",
+                format!("q must have at most {MAX_QUERY_WORDS} words"),
+            )
+            .on("q"));
+        }
         Ok(Self(words))
     }
 
     pub fn fits(&self, link: &Link) -> bool {
-        let mut missing: Vec<&str> = self.0.iter().map(String::as_str).collect();
-        link_words(link, &mut |word| missing.retain(|wanted| !word.starts_with(wanted)));
-        !self.0.is_empty() && missing.is_empty()
+        !self.0.is_empty() && self.missing_from(link).is_empty()
+    }
+
+    fn missing_from(&self, link: &Link) -> Vec<usize> {
+        let mut missing: Vec<usize> = (0..self.0.len()).collect();
+        link_words(link, &mut |word| missing.retain(|&at| !word.starts_with(&self.0[at])));
+        missing
     }
 
     /// The prefixes to ask the index for. Its answer is a superset, which [`Query::fits`] narrows.
-    pub fn terms(&self, workspace: WorkspaceId) -> Vec<String> {
-        self.0.iter().take(MAX_QUERY_WORDS).map(|word| format!("{}x{word}", workspace.0)).collect()
+    ///
+    /// The index reads every link that has a prefix, so words that are common in `sample` are left out.
+    pub fn terms(&self, workspace: WorkspaceId, sample: &[Link]) -> Vec<String> {
+        let mut counts = vec![sample.len(); self.0.len()];
+        sample.iter().flat_map(|link| self.missing_from(link)).for_each(|at| counts[at] -= 1);
+        let mut words: Vec<(usize, &String)> = counts.into_iter().zip(&self.0).collect();
+        words.sort_by_key(|word| word.0);
+        let rare = words.iter().filter(|word| word.0 * 200 <= sample.len()).count();
+        let kept = if rare == 0 { 3 } else { rare.min(MAX_INDEXED_WORDS) };
+        words.iter().take(kept).map(|(_, word)| format!("{}x{word}", workspace.0)).collect()
     }
 }
 

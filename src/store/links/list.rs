@@ -68,6 +68,15 @@ impl Filter {
         self.domain.is_some_and(|domain| domain != DomainId::MAIN)
     }
 
+    /// With a tag and a filter that has an index of its own, start from the tag only if few links have it.
+    async fn is_tag_the_longer_way(&self, conn: &mut Conn) -> Result<bool> {
+        if !self.needs_terms() && !self.on_custom_domain() {
+            return Ok(false);
+        }
+        let sql = "SELECT count(*) = 20000 FROM (SELECT 1 FROM link_tags WHERE workspace_id = ? AND tag = ? LIMIT 20000) t";
+        conn.one(sql, params![self.workspace, self.tag.as_deref()]).await
+    }
+
     /// The links along `path` that meet every condition but the search.
     async fn select(&self, conn: &mut Conn, path: Path<'_>) -> Result<Vec<Link>> {
         let workspace = self.workspace.0;
@@ -82,9 +91,10 @@ impl Filter {
             Path::Newest { before, limit } => {
                 let before =
                     self.created_before.map_or(before, |time| before.min(sort_key_at(time) | 0x7fff_ffff));
-                let by = if tag.is_some() { "t" } else { "l" };
+                let by_tag = tag.is_some() && !self.is_tag_the_longer_way(conn).await?;
+                let by = if by_tag { "t" } else { "l" };
                 order = format!("AND {by}.sort_key < {before} ORDER BY {by}.sort_key DESC LIMIT {limit}");
-                match tag.take() {
+                match tag.take_if(|_| by_tag) {
                     Some(tag) => (
                         format!(
                             "link_tags t CROSS JOIN links l {index} WHERE t.workspace_id = {workspace} AND t.tag = ?
@@ -148,15 +158,25 @@ impl Filter {
 
     async fn search(&self, conn: &mut Conn, query: &Query, before: i64, limit: usize) -> Result<Vec<Link>> {
         const TAIL_AT_ONCE: i64 = 10_000;
-        let terms = query.terms(self.workspace);
+        const MOST_READ: usize = 12_000;
         // A common word fills the page from the newest links, sooner than the index could list them all.
-        let window = 500 + 3 * limit;
-        let newest = self.select(conn, Path::Newest { before, limit: window }).await?;
-        let rest = newest.get(window - 1).map(Link::sort_key);
-        let mut found = self.searched(newest).await?;
-        let Some(before) = rest.filter(|_| found.len() < limit && !terms.is_empty()) else {
-            return Ok(found);
+        let (mut found, mut before, mut read, mut window) = (Vec::new(), before, 0, 500 + 3 * limit);
+        let sample = loop {
+            let newest = self.select(conn, Path::Newest { before, limit: window }).await?;
+            let (rest, sample) =
+                (newest.get(window - 1).map(Link::sort_key), newest[..newest.len().min(400)].to_vec());
+            found.extend(self.searched(newest).await?);
+            let Some(rest) = rest.filter(|_| found.len() < limit) else { return Ok(found) };
+            (before, read) = (rest, read + window);
+            window = 100 + (limit - found.len()) * read * 3 / 2 / found.len().max(1);
+            if found.is_empty() || read + window > MOST_READ {
+                break sample;
+            }
         };
+        let terms = query.terms(self.workspace, &sample);
+        if terms.is_empty() {
+            return Ok(found);
+        }
 
         let mut older = Vec::new();
         let (mut below, mut step) = (Some(before), 2 * limit);
