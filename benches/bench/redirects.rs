@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::load::{Load, Measured, in_turn};
 use crate::nginx::Nginx;
 use crate::report::{at_least, at_most, heading, note};
-use crate::support::{App, Database, eventually};
+use crate::support::{App, Database};
 use crate::{Bench, data, machine};
 
 pub async fn run(bench: &Bench) {
@@ -14,7 +14,8 @@ pub async fn run(bench: &Bench) {
         (bench.options.links.unwrap_or(100_000), bench.options.seconds, bench.options.rounds);
     heading(&format!("Redirects over {count} links, on SQLite"));
     // Trusting a proxy changes nothing for requests that name none.
-    let app = machine::linklet(&Database::sqlite(), &[("TRUST_PROXY", "loopback")]).await;
+    let app =
+        machine::linklet(&Database::sqlite(), &[("TRUST_PROXY", "loopback"), ("METRICS_PORT", "")]).await;
     tokio::time::sleep(Duration::from_secs(1)).await;
     at_most("Memory, idle", machine::resident_mb(&app), "MB", 25.0);
     let links = data::create(&app, count, data::plain_link).await;
@@ -63,10 +64,10 @@ pub async fn run(bench: &Bench) {
     at_least("  of N-log", ours.rate() / n_log.rate(), "", 1.0);
     at_most("  p99", ours.p99_ms, "ms", 5.0);
     note("  p99 of nginx", n_log.p99_ms, "ms");
-    eventually("every click is stored", async || app.metric("clicks_recorded_total").await >= sent.get())
-        .await;
-    at_most("Clicks dropped", app.metric("clicks_dropped_total").await, "", 0.0);
     at_most("Memory, peak through creating and redirecting", machine::peak_mb(&app), "MB", 80.0);
+    tokio::time::sleep(Duration::from_secs(2)).await;
+    let stored = app.admin().get("/stats").patiently().await.expect(200)["clicks"].as_f64().unwrap();
+    at_most("Redirects that are not among the clicks 2 s later", (sent.get() - stored).max(0.0), "", 0.0);
 
     let short = seconds.min(5);
     let fresh = Load::visits(codes()).without_keep_alive();

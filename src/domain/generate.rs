@@ -40,7 +40,7 @@ impl Style {
 impl Alphabet {
     pub const NAMES: [(&str, Self); 2] = [("base62", Self::Base62), ("base58", Self::Base58)];
 
-    fn digits(self) -> &'static [u8] {
+    const fn digits(self) -> &'static [u8] {
         match self {
             Self::Base62 => b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz",
             Self::Base58 => b"123456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz",
@@ -84,26 +84,37 @@ impl Permutation {
     }
 
     pub fn code(&self, number: u64) -> Code {
+        Alphabet::Base62.write(self.shuffle(number), 7)
+    }
+
+    /// The value of a number's code.
+    pub fn shuffle(&self, number: u64) -> u64 {
         let (mut left, mut right) = (number / RIGHT % LEFT, number % RIGHT);
         for pair in 0..ROUND_PAIRS {
             left = (left + self.round(2 * pair, right) % LEFT) % LEFT;
             right = (right + self.round(2 * pair + 1, left) % RIGHT) % RIGHT;
         }
-        Alphabet::Base62.write(left * RIGHT + right, 7)
+        left * RIGHT + right
+    }
+
+    /// What any 7 base62 characters are worth as digits.
+    pub fn value(code: &str) -> Option<u64> {
+        // A table, because branching on the kind of each random character is mispredicted.
+        const WORTH: [u8; 256] = {
+            let (digits, mut worth, mut digit) = (Alphabet::Base62.digits(), [u8::MAX; 256], 0);
+            while digit < digits.len() {
+                worth[digits[digit] as usize] = digit as u8;
+                digit += 1;
+            }
+            worth
+        };
+        let digits = <[u8; 7]>::try_from(code.as_bytes()).ok()?.map(|digit| WORTH[usize::from(digit)]);
+        digits.iter().try_fold(0, |value, &digit| (digit < 62).then(|| value * 62 + u64::from(digit)))
     }
 
     /// The number whose code this is, for any 7 base62 characters.
     pub fn number(&self, code: &str) -> Option<u64> {
-        let digits: &[u8; 7] = code.as_bytes().try_into().ok()?;
-        let value = digits.iter().try_fold(0, |value, &digit| {
-            let digit = match digit {
-                b'0'..=b'9' => digit - b'0',
-                b'A'..=b'Z' => digit - b'A' + 10,
-                b'a'..=b'z' => digit - b'a' + 36,
-                _ => return None,
-            };
-            Some(value * 62 + u64::from(digit))
-        })?;
+        let value = Self::value(code)?;
         let (mut left, mut right) = (value / RIGHT, value % RIGHT);
         for pair in (0..ROUND_PAIRS).rev() {
             right = (right + RIGHT - self.round(2 * pair + 1, left) % RIGHT) % RIGHT;

@@ -15,6 +15,12 @@ use super::{DomainId, LinkId, code};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Slot(pub i64);
 
+/// Stands for one slot in the memory cache, and is quicker to get from a code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Handle(i64);
+
+const NUMBER_BITS: u32 = 42;
+
 #[derive(Clone)]
 pub struct Secret {
     key: [u8; 16],
@@ -57,9 +63,22 @@ impl Secret {
 
     pub fn slot(&self, domain: DomainId, code: &str) -> Slot {
         match self.permutation.number(code) {
-            Some(number) => Slot(domain.0 << 42 | number as i64),
+            Some(number) => Slot(domain.0 << NUMBER_BITS | number as i64),
             None => Slot(self.hash(Purpose::Slot, domain.0, code.as_bytes()) as i64 | i64::MIN),
         }
+    }
+
+    /// The same as `self.handle(self.slot(domain, code))`, without running the permutation.
+    pub fn handle_of(&self, domain: DomainId, code: &str) -> Handle {
+        Handle(
+            Permutation::value(code)
+                .map_or_else(|| self.slot(domain, code).0, |value| domain.0 << NUMBER_BITS | value as i64),
+        )
+    }
+
+    pub fn handle(&self, Slot(slot): Slot) -> Handle {
+        let number = slot & ((1 << NUMBER_BITS) - 1);
+        Handle(if slot < 0 { slot } else { slot - number + self.permutation.shuffle(number as u64) as i64 })
     }
 
     /// The slot that all forgiven spellings of a code share.
@@ -124,6 +143,12 @@ mod tests {
 
     proptest! {
         #![proptest_config(crate::domain::seeded())]
+
+        #[test]
+        fn a_codes_handle_is_its_slots(key: [u8; 16], domain in 0..1000_i64, code in "[0-9A-Za-z.é]{6,8}") {
+            let (secret, domain) = (Secret::new(key, &key), DomainId(domain));
+            prop_assert_eq!(secret.handle_of(domain, &code), secret.handle(secret.slot(domain, &code)));
+        }
 
         #[test]
         fn ids_and_delete_keys_lead_back_to_their_link(key: [u8; 16], id in 1..i64::MAX) {

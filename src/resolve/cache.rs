@@ -7,7 +7,8 @@ use quick_cache::sync::DefaultLifecycle;
 
 use crate::domain::claim::Holding;
 use crate::domain::routing::Route;
-use crate::domain::{Slot, WorkspaceId};
+use crate::domain::secret::Handle;
+use crate::domain::{DomainId, Secret, Slot, WorkspaceId};
 
 #[derive(Clone)]
 pub enum Answer {
@@ -42,8 +43,8 @@ fn checksum(code: &str) -> u64 {
 #[derive(Clone)]
 struct Bytes;
 
-impl quick_cache::Weighter<Slot, Answer> for Bytes {
-    fn weight(&self, _: &Slot, answer: &Answer) -> u64 {
+impl quick_cache::Weighter<Handle, Answer> for Bytes {
+    fn weight(&self, _: &Handle, answer: &Answer) -> u64 {
         // The cache's own entry and table, and its memory of an evicted key.
         const ENTRY: usize = 100;
         const PER_ALTERNATIVE: usize = 400;
@@ -65,34 +66,44 @@ impl quick_cache::Weighter<Slot, Answer> for Bytes {
     }
 }
 
-pub struct Cache(quick_cache::sync::Cache<Slot, Answer, Bytes, foldhash::quality::RandomState>);
+pub struct Cache {
+    answers: quick_cache::sync::Cache<Handle, Answer, Bytes, foldhash::quality::RandomState>,
+    secret: Arc<Secret>,
+}
 
 impl Cache {
-    pub fn new(bytes: u64) -> Self {
+    pub fn new(bytes: u64, secret: Arc<Secret>) -> Self {
         const USUAL_WEIGHT: u64 = 300;
         let items = (bytes / USUAL_WEIGHT) as usize;
-        Self(quick_cache::sync::Cache::with(
-            items,
-            bytes,
-            Bytes,
-            Default::default(),
-            DefaultLifecycle::default(),
-        ))
+        Self {
+            answers: quick_cache::sync::Cache::with(
+                items,
+                bytes,
+                Bytes,
+                Default::default(),
+                DefaultLifecycle::default(),
+            ),
+            secret,
+        }
+    }
+
+    pub fn get_code(&self, domain: DomainId, code: &str) -> Option<Answer> {
+        self.answers.get(&self.secret.handle_of(domain, code))
     }
 
     pub fn get(&self, slot: Slot) -> Option<Answer> {
-        self.0.get(&slot)
+        self.answers.get(&self.secret.handle(slot))
     }
 
     pub fn insert(&self, slot: Slot, answer: Answer) {
-        self.0.insert(slot, answer);
+        self.answers.insert(self.secret.handle(slot), answer);
     }
 
     pub fn remove(&self, slot: Slot) {
-        self.0.remove(&slot);
+        self.answers.remove(&self.secret.handle(slot));
     }
 
     pub fn clear(&self) {
-        self.0.clear();
+        self.answers.clear();
     }
 }

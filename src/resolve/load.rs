@@ -66,13 +66,13 @@ fn redis_key(epoch: i64, slot: Slot) -> String {
 
 impl Resolver {
     pub(super) async fn answer(&self, ask: Ask, slot: Slot) -> Result<Answer> {
-        if let Some(answer) = self.cache.get(slot) {
-            self.metrics.memory_hits.inc();
-            return Ok(answer);
-        }
         if !self.filter.may_hold(slot) {
             self.metrics.filter_refusals.inc_by(u64::from(ask == Ask::Code));
             return Ok(Answer::Absent);
+        }
+        if let Some(answer) = self.cache.get(slot) {
+            self.metrics.memory_hits.inc();
+            return Ok(answer);
         }
         let (reply, answer) = oneshot::channel();
         let busy = || Error::unavailable("Too many look-ups are waiting for the database");

@@ -56,7 +56,7 @@ impl Resolver {
         let (loads, requests) = mpsc::channel(load::QUEUE);
         let resolver = Arc::new(Self {
             site: ArcSwap::from_pointee(Site::new(config.base_url(), SiteRows::default())),
-            cache: Cache::new(config.memory_cache_bytes),
+            cache: Cache::new(config.memory_cache_bytes, store.secret.clone()),
             filter: Filter::default(),
             known: Mutex::default(),
             follower: Follower::default(),

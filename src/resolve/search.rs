@@ -30,7 +30,7 @@ enum Match {
 impl Resolver {
     /// The fast path: the exact code, from memory.
     pub fn cached(&self, domain: DomainId, path: &str, now: Time) -> Option<Arc<Cached>> {
-        match self.cache.get(self.store.secret.slot(domain, path))? {
+        match self.cache.get_code(domain, path)? {
             Answer::Link(link) if link.is_for(path) && self.is_awake(now) => {
                 self.metrics.memory_hits.inc();
                 Some(link)
@@ -42,7 +42,7 @@ impl Resolver {
     /// `path` is decoded, in NFC, and has no leading slash.
     pub async fn find(&self, domain: DomainId, path: &str, now: Time) -> Result<Option<Found>> {
         if !self.is_awake(now) {
-            self.wake().await;
+            Box::pin(self.wake()).await;
         }
         let generation = self.generation.load(Ordering::Acquire);
         let found = self.search(domain, path).await?;

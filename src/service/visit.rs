@@ -15,6 +15,7 @@ use crate::domain::secret::Purpose;
 use crate::domain::site::Site;
 use crate::domain::visitor::Actor;
 use crate::domain::{DomainId, Result, Time, code};
+use crate::resolve::Found;
 
 /// A request for a short URL.
 #[derive(Clone, Copy)]
@@ -87,19 +88,26 @@ impl Service {
             self.clicks.record_unknown(clock::now(), domain, &path);
             return Ok(Reply::NotFound);
         };
+        // Boxed, so that the many visits that only wait for a 404 hold little memory.
+        Box::pin(self.visit_link(&found, arrival, password)).await
+    }
+
+    async fn visit_link(&self, found: &Found, mut arrival: Arrival<'_>, password: &str) -> Result<Reply> {
         let (route, site) = (&found.link.route, self.resolver.site());
         let rest = found.segments.map_or("", |segments| after_segments(arrival.path, segments));
         let decide = |arrival: &Arrival| self.decide(route, arrival, rest, &site, clock::now());
 
         let (mut decision, profile) = decide(&arrival);
         if decision == Decision::AskPassword && matches!(arrival.intent, Intent::Submit { .. }) {
-            if password.is_empty() || !self.check_password(route, arrival.address, password).await? {
+            if password.is_empty() || !Box::pin(self.check_password(route, arrival.address, password)).await?
+            {
                 return Ok(Reply::AskPassword { was_wrong: true });
             }
             arrival.intent = Intent::Submit { password_checked: true };
             decision = decide(&arrival).0;
         }
-        if matches!(decision, Decision::Redirect(Redirect { spends: true, .. })) && !self.spend(route).await?
+        if matches!(decision, Decision::Redirect(Redirect { spends: true, .. }))
+            && !Box::pin(self.spend(route)).await?
         {
             let mut used_up = route.clone();
             used_up.used_up = true;

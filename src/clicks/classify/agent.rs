@@ -12,7 +12,7 @@ use super::families::{BOT_WORDS, BROWSERS, CRAWLERS, FETCHERS, SCRIPTS, SYSTEMS}
 use crate::domain::stats::UNKNOWN;
 use crate::domain::visitor::{Actor, Agent, Device, Os};
 
-const REMEMBERED: usize = 8192;
+const REMEMBERED: usize = 16_384;
 /// The longest real ones, from in-app browsers, are about half of this.
 const LONGEST_READ: usize = 1024;
 

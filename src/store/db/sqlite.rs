@@ -93,7 +93,7 @@ fn open(path: &Path, access: Access) -> Result<Connection> {
     rusqlite::vtab::array::load_module(&connection)?;
     connection.execute_batch(if access == Access::Write {
         // FULL syncs the log at each commit, so what was acknowledged survives a power cut.
-        "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA cache_size = -4000;
+        "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA cache_size = -2000;
          PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 33554432"
     } else {
         "PRAGMA query_only = ON; PRAGMA cache_size = -1000"

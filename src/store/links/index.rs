@@ -50,7 +50,7 @@ impl Store {
     /// Moves the oldest links of the tail into the index.
     pub async fn index_some(&self) -> Result<()> {
         // Creations wait meanwhile, and PostgreSQL's index is the slower one.
-        let most: usize = if self.engine() == Engine::Sqlite { 4000 } else { 1000 };
+        let most: usize = if self.engine() == Engine::Sqlite { 2000 } else { 1000 };
         let mut write = self.write().await?;
         let sql = format!("SELECT {LINK} FROM links l WHERE l.id > ? ORDER BY l.id LIMIT ?");
         let mut links: Vec<Link> = write.tx.all(&sql, params![write.indexed_through, most]).await?;
