@@ -1,6 +1,7 @@
 //! Answers from the pages and the tail, as of one snapshot, leaving out whatever has been erased.
 
 mod counts;
+mod reuse;
 mod scan;
 mod sieve;
 mod singles;

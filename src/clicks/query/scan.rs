@@ -5,6 +5,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use tokio::sync::SemaphorePermit;
 
+use super::reuse::ReuseMemory;
 use super::sieve::{Picked, Sieve};
 use super::{ROWS_AT_ONCE, Scope, read_tail};
 use crate::clicks::packed::{Block, Cutoffs, paginate, portions};
@@ -65,6 +66,7 @@ impl Scan<'_> {
     /// Shows `pages` to `reader` in the order given, loading each portion while the one before is read.
     pub async fn feed<R: Reader>(&mut self, pages: &[PageInfo], mut reader: R) -> Result<R> {
         let portions = portions(pages, ROWS_AT_ONCE, |page| page.rows);
+        let _reuse = (portions.len() > 2).then(ReuseMemory::begin);
         let mut loaded = self.load(portions.first().copied()).await?;
         for (place, pages) in portions.iter().enumerate() {
             let (pages, sieve, tail) = (pages.to_vec(), self.sieve.clone(), self.tail.clone());
