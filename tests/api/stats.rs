@@ -1,3 +1,7 @@
+use linklet::domain::DomainId;
+use linklet::store::clicks::UnknownRow;
+use linklet::store::{IfMissing, Store};
+
 use crate::clicks::{PHONE, clicks_of, record_at, stats_of, stats_when};
 use crate::support::*;
 
@@ -259,4 +263,54 @@ async fn bad_parameters_are_refused_by_name() {
         app.anonymous().get(path).await.expect(401);
     }
     app.anonymous().delete(&clicks_of(&link)).await.expect(401);
+}
+
+#[tokio::test]
+async fn the_table_of_unknown_codes_keeps_only_the_most_requested() {
+    let app = App::start().await;
+    let store = Store::open(&app.database.config(), IfMissing::Refuse).await.unwrap();
+    let now = linklet::clock::now();
+    let row = |requests: i64| UnknownRow {
+        domain: DomainId::MAIN,
+        code: requests.to_string(),
+        requests,
+        last_at: now,
+    };
+    store.add_unknown_codes((1..=1500).map(row).collect(), now).await.unwrap();
+    assert_eq!(store.unknown_codes(2000).await.unwrap(), (501..=1500).rev().map(row).collect::<Vec<_>>());
+    assert_eq!(app.admin().all("/stats/unknown-codes?limit=1").await[0]["code"], "1500");
+}
+
+#[tokio::test]
+async fn clicks_are_shown_only_to_their_workspace_and_erased_only_with_the_write_scope() {
+    let app = App::start().await;
+    let link = app.link(json!({"code": "a", "url": "https://example.com/", "tags": ["t"]})).await;
+    app.visit("a").await.location();
+    app.expect_clicks(&link, 1).await;
+
+    let account = json!({"name": "Ann", "email": "ann@example.com", "password": "a long enough password"});
+    app.admin().post("/users", account.clone()).await.expect(201);
+    let login = json!({"email": account["email"], "password": account["password"]});
+    let signed_in = app.anonymous().post("/auth/login", login).await;
+    let stranger = app.anonymous().with("cookie", signed_in.header("set-cookie").split(';').next().unwrap());
+    for path in [stats_of(&link), clicks_of(&link), clicks_of(&link) + "?format=csv"] {
+        stranger.get(&path).await.problem(404, "not_found");
+    }
+    for path in ["/stats", "/stats?tag=t", "/stats?domain=localhost"] {
+        assert_eq!(stranger.get(path).await.expect(200)["clicks"], 0, "{path}");
+    }
+    for path in ["/clicks", "/stats/top-links"] {
+        assert_eq!(stranger.get(path).await.expect(200)["items"], json!([]), "{path}");
+    }
+    stranger.get("/stats/unknown-codes").await.problem(403, "forbidden");
+    stranger
+        .delete(&clicks_of(&link))
+        .header("sec-fetch-site", "same-origin")
+        .await
+        .problem(404, "not_found");
+
+    let key = app.admin().post("/keys", json!({"name": "reports", "scopes": ["read"]})).await.expect(201);
+    let reader = app.key(text(&key, "key"));
+    reader.delete(&clicks_of(&link)).await.problem(403, "forbidden");
+    assert_eq!(reader.get(&stats_of(&link)).await.expect(200)["clicks"], 1);
 }

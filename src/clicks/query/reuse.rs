@@ -1,7 +1,8 @@
-//! Lets the allocator keep freed memory for as long as a scan runs.
+//! Lets the allocator keep freed memory for as long as a scan of PostgreSQL runs.
 //!
 //! The binary has it return memory at once. A scan frees each portion's pages just as it loads the next, and
-//! would then spend a third of its time in page faults.
+//! would then spend a third of its time in page faults. SQLite is quick enough without this, and its blobs are
+//! spread over the heaps of many threads, where keeping them costs 40 MB more.
 
 use std::ffi::c_long;
 

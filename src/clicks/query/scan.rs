@@ -13,6 +13,7 @@ use crate::clicks::{Clicks, compute};
 use crate::domain::stats::Selection;
 use crate::domain::{Error, Result};
 use crate::store::clicks::{ClickSnapshot, Erasure, PageInfo, Stage};
+use crate::store::db::Engine;
 
 /// Adds up whatever one kind of query wants.
 pub trait Reader: Send + 'static {
@@ -24,6 +25,7 @@ pub struct Scan<'a> {
     sieve: Arc<Sieve>,
     /// The tail, sorted into pages with negative ids so that readers meet one shape only.
     tail: Arc<HashMap<i64, Vec<u8>>>,
+    engine: Engine,
     _turn: SemaphorePermit<'a>,
 }
 
@@ -58,7 +60,7 @@ impl Clicks {
             }
         }
         pages.retain(|page| sieve.may_match(page));
-        Ok((Scan { snapshot, sieve, tail: Arc::new(tail), _turn: turn }, pages))
+        Ok((Scan { snapshot, sieve, tail: Arc::new(tail), engine: self.store.engine(), _turn: turn }, pages))
     }
 }
 
@@ -66,7 +68,7 @@ impl Scan<'_> {
     /// Shows `pages` to `reader` in the order given, loading each portion while the one before is read.
     pub async fn feed<R: Reader>(&mut self, pages: &[PageInfo], mut reader: R) -> Result<R> {
         let portions = portions(pages, ROWS_AT_ONCE, |page| page.rows);
-        let _reuse = (portions.len() > 2).then(ReuseMemory::begin);
+        let _reuse = (self.engine == Engine::Postgres && portions.len() > 2).then(ReuseMemory::begin);
         let mut loaded = self.load(portions.first().copied()).await?;
         for (place, pages) in portions.iter().enumerate() {
             let (pages, sieve, tail) = (pages.to_vec(), self.sieve.clone(), self.tail.clone());
