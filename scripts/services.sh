@@ -38,6 +38,12 @@ install_clients() {
   (cd tests/clients && { npm ls >/dev/null 2>&1 || npm ci --no-audit --no-fund --loglevel=error; })
 }
 
+# The browser tests' driver, and the checkers of the JavaScript.
+install_node_packages() {
+  need node:nodejs npm:npm
+  npm ls >/dev/null 2>&1 || npm ci --no-audit --no-fund --loglevel=error
+}
+
 free_port() {
   local port
   while :; do

@@ -6,6 +6,7 @@
 mod support;
 
 mod analytics;
+mod dashboard;
 mod data;
 mod fleet;
 mod load;
@@ -50,6 +51,7 @@ enum Section {
     Smart,
     Fleet,
     Scale,
+    Dashboard,
     Transfer,
 }
 
@@ -99,6 +101,7 @@ async fn main() {
             Section::Smart => smart::run(&bench).await,
             Section::Fleet => fleet::run(&bench).await,
             Section::Transfer => transfer::run(&bench).await,
+            Section::Dashboard => dashboard::run(&bench).await,
             Section::Scale => scale::run(&bench).await,
         }
     }

@@ -8,7 +8,7 @@ use crate::support::{App, Value, json, text};
 use crate::{Bench, Engine, data, machine};
 
 /// A tenth have the tag `bulk`. Some have titles, custom codes, ends, or long or Unicode targets.
-fn link(number: usize) -> Value {
+pub fn link(number: usize) -> Value {
     let one_in = |odds: usize, salt| data::mix(number, salt).is_multiple_of(odds);
     let mut url = data::target(number);
     if one_in(50, 30) {

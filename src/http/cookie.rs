@@ -1,4 +1,6 @@
-//! The sign-in cookie, and the guard that keeps other origins from writing with it.
+//! The dashboard's cookies, and the guard that keeps other origins from writing with them.
+
+use std::time::Duration;
 
 use hyper::header::{COOKIE, HOST, HeaderValue, ORIGIN, SET_COOKIE};
 use hyper::http::request::Parts;
@@ -12,6 +14,8 @@ use crate::service::accounts::{SIGN_IN_LIFE, SignedIn};
 const SIGN_IN: &str = "linklet_session";
 /// A preference that grants nothing. Downloads need it, because a browser's link can't send a header.
 const WORKSPACE: &str = "linklet_workspace";
+const THEME: &str = "linklet_theme";
+const PREFERENCE_LIFE: Duration = Duration::from_hours(365 * 24);
 
 fn read<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     // Another site's cookie on this host need not be text.
@@ -31,22 +35,37 @@ pub fn credential(headers: &HeaderMap) -> Option<Credential<'_>> {
     secret(headers).map(|secret| Credential::SignIn { secret, last_workspace })
 }
 
+/// `light`, `dark` or `system`.
+pub fn theme(headers: &HeaderMap) -> &'static str {
+    known_theme(read(headers, THEME).unwrap_or_default())
+}
+
+fn known_theme(name: &str) -> &'static str {
+    ["light", "dark"].into_iter().find(|&theme| theme == name).unwrap_or("system")
+}
+
 pub fn start(base: &BaseUrl, signed_in: &SignedIn) -> HeaderMap {
-    let life = SIGN_IN_LIFE.as_secs();
-    let sign_in = format!("{SIGN_IN}={}; Max-Age={life}; HttpOnly", signed_in.secret);
-    let workspace = signed_in.workspace.map(|id| format!("{WORKSPACE}={}; Max-Age={life}", id.0));
-    set(base, [sign_in].into_iter().chain(workspace))
+    let workspace = signed_in.workspace.map(|id| (WORKSPACE, id.0.to_string()));
+    set(base, SIGN_IN_LIFE, [Some((SIGN_IN, signed_in.secret.clone())), workspace])
 }
 
 pub fn end(base: &BaseUrl) -> HeaderMap {
-    set(base, [format!("{SIGN_IN}=; Max-Age=0; HttpOnly"), format!("{WORKSPACE}=; Max-Age=0")])
+    set(base, Duration::ZERO, [SIGN_IN, WORKSPACE].map(|name| Some((name, String::new()))))
 }
 
-fn set(base: &BaseUrl, cookies: impl IntoIterator<Item = String>) -> HeaderMap {
+pub fn prefer(base: &BaseUrl, workspace: Option<WorkspaceId>, theme: Option<&str>) -> HeaderMap {
+    let theme = theme.map(|name| (THEME, known_theme(name).to_owned()));
+    set(base, PREFERENCE_LIFE, [workspace.map(|id| (WORKSPACE, id.0.to_string())), theme])
+}
+
+fn set(base: &BaseUrl, life: Duration, cookies: [Option<(&str, String)>; 2]) -> HeaderMap {
     let path = if base.path().is_empty() { "/" } else { base.path() };
-    let secure = if base.is_https() { "; Secure" } else { "" };
-    let line = |cookie| HeaderValue::try_from(format!("{cookie}; Path={path}; SameSite=Lax{secure}")).ok();
-    cookies.into_iter().filter_map(line).map(|line| (SET_COOKIE, line)).collect()
+    let (life, secure) = (life.as_secs(), if base.is_https() { "; Secure" } else { "" });
+    let line = |(name, value)| {
+        let line = format!("{name}={value}; Max-Age={life}; Path={path}; HttpOnly; SameSite=Lax{secure}");
+        HeaderValue::try_from(line).ok()
+    };
+    cookies.into_iter().flatten().filter_map(line).map(|line| (SET_COOKIE, line)).collect()
 }
 
 /// Refuses a write that a page of another origin made a browser send. A request with neither header is

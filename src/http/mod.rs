@@ -1,6 +1,7 @@
 //! HTTP. Visits are answered here, ahead of the router that serves everything else.
 
 pub mod api;
+mod app;
 mod client;
 pub mod compat;
 mod connection;

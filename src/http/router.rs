@@ -12,7 +12,7 @@ use hyper::{HeaderMap, StatusCode};
 use serde_json::json;
 use tower_http::catch_panic::CatchPanicLayer;
 
-use super::{Response, api, compat, visit};
+use super::{Response, api, app, compat, visit};
 use crate::config::Role;
 use crate::domain::{Error, Kind, Result};
 use crate::service::Service;
@@ -26,11 +26,13 @@ pub fn public(service: &Arc<Service>) -> Router {
         "/favicon.ico",
         get(async || ([(CONTENT_TYPE, "image/svg+xml"), (CACHE_CONTROL, "max-age=86400")], ICON)),
     );
+    let mut outside = probes().without_v07_checks();
     if service.config.role != Role::Read {
-        site = site.merge(api::routes(&base)).merge(compat::routes());
+        site = site.merge(api::routes(&base)).merge(compat::routes()).merge(app::routes());
+        // Nested, the route `/` takes the base path only without its trailing slash.
+        outside = outside.route(&format!("{}/", base.path()), app::home());
     }
-    let site =
-        if base.path().is_empty() { site } else { probes().without_v07_checks().nest(base.path(), site) };
+    let site = if base.path().is_empty() { site } else { outside.nest(base.path(), site) };
     finish(site, service)
 }
 

@@ -4,6 +4,7 @@
 mod support;
 
 mod access;
+mod accounts;
 mod adapters;
 mod backup;
 mod cli;
@@ -14,8 +15,12 @@ mod durability;
 mod export;
 mod folding;
 mod import;
+mod keys;
 mod managing;
 mod openapi;
+mod people;
+mod permissions;
+mod qr;
 mod remotes;
 mod serving;
 mod smart;

@@ -78,10 +78,13 @@ impl Service {
         })
     }
 
+    pub fn check_registration_open(&self) -> Result<()> {
+        let closed = || Error::forbidden("Registration is closed: ask an admin for an invitation");
+        self.config.allow_registration.then_some(()).ok_or_else(closed)
+    }
+
     pub async fn register(&self, account: NewAccount, address: IpAddr) -> Result<SignedIn> {
-        if !self.config.allow_registration {
-            return Err(Error::forbidden("Registration is closed: ask an admin for an invitation"));
-        }
+        self.check_registration_open()?;
         self.gate.registrations.take(self.client_key(address), 1).await?;
         let new = NewUser { self_registered: true, ..self.new_user(account).await? };
         let mut write = self.store.write().await?;
