@@ -26,31 +26,36 @@ export function search(query) {
 /** @param {string} path @param {Query} query */
 export const address = (path, query = {}) => `${base}/api/v1${path}${search(query)}`;
 
+/** The sign-in page, set to lead back to this one. */
+export const signInPage = () =>
+  `${base}/app/login${search({ next: location.pathname.slice(base.length) + location.search })}`;
+
+/** @param {unknown} error @returns {never} */
+function cutOff(error) {
+  if (error instanceof DOMException && error.name === "AbortError") throw error;
+  throw new Problem("The server can't be reached. Check your connection and try again");
+}
+
 /** The reply, if it is a success. @param {string} url @param {RequestInit} init */
 export async function request(url, init) {
   const headers = { ...(workspace && { "x-workspace": workspace }), ...init.headers };
-  const response = await fetch(url, { ...init, headers }).catch((error) => {
-    throw init.signal?.aborted
-      ? error
-      : new Problem("The server can't be reached. Check your connection and try again");
-  });
+  const response = await fetch(url, { ...init, headers }).catch(cutOff);
   if (response.ok) return response;
-  // Loading the page again leads through signing in and back here.
-  if (response.status === 401 && context.me) location.reload();
+  if (response.status === 401 && context.me) location.assign(signInPage());
   const problem = await response.json().catch(() => ({}));
   throw new Problem(problem.detail ?? `The server answered ${response.status}`, problem.field);
 }
 
 /** @param {string} path @param {Query} [query] @param {AbortSignal} [signal] */
 export async function get(path, query, signal) {
-  return (await request(address(path, query), { signal })).json();
+  return (await request(address(path, query), { signal })).json().catch(cutOff);
 }
 
 /** @param {string} method @param {string} path @param {unknown} [body] @param {RequestInit} [init] */
 export async function send(method, path, body, init) {
   const json = { method, body: JSON.stringify(body), headers: { "content-type": "application/json" } };
   const response = await request(address(path), { ...json, ...init });
-  return response.status === 204 ? null : response.json();
+  return response.status === 204 ? null : response.json().catch(cutOff);
 }
 
 /** Gives signals of which each aborts the one before, so that a slow reply never replaces a newer one. */

@@ -1,6 +1,6 @@
 // The pages for someone who is not signed in.
 
-import { Problem, base, search, send } from "./api.js";
+import { Problem, base, send, signInPage } from "./api.js";
 import { control, fill, find, h, valuesOf } from "./dom.js";
 import { withScheme } from "./format.js";
 import { onSubmit } from "./forms.js";
@@ -66,6 +66,4 @@ for (const form of document.forms) {
   else if (form.id === "shorten") shortenAnonymously(form);
   else deleteByKey(form);
 }
-document
-  .querySelector("[data-return]")
-  ?.setAttribute("href", `${base}/app/login${search({ next: location.pathname.slice(base.length) })}`);
+document.querySelector("[data-return]")?.setAttribute("href", signInPage());

@@ -4,10 +4,13 @@ import { base, context, send } from "./api.js";
 import { fill, find, h, onClick } from "./dom.js";
 import { readable, when } from "./format.js";
 import { onSubmit } from "./forms.js";
+import { showHistory } from "./history.js";
 import { linkForm } from "./link-form.js";
 import { askToDelete, markOf, pageOf, signsOf, statusOf, tagsOf, targetOf } from "./link-row.js";
 import { showQr } from "./qr.js";
 import { offerTags } from "./scope.js";
+import { showStats } from "./stats.js";
+import { showTrial } from "./trial.js";
 import { copy, leave } from "./ui.js";
 
 const link = /** @type {Link} */ (context.link);
@@ -50,6 +53,6 @@ function edit(form) {
 }
 
 if (document.querySelector("#link-form")) edit(find("#link-form", HTMLFormElement));
-else if (document.querySelector("#trial")) import("./trial.js").then(({ showTrial }) => showTrial(link));
-else if (document.querySelector("#history")) import("./history.js").then(({ showHistory }) => showHistory(link));
-else import("./stats.js").then(({ showStats }) => showStats(link));
+else if (document.querySelector("#trial")) showTrial(link);
+else if (document.querySelector("#history")) showHistory(link);
+else showStats(link);

@@ -150,6 +150,8 @@ async fn an_invitation_works_once_for_its_address_and_only_while_its_issuer_is_a
     owner.api.delete(&owner.path("members")).await.problem(409, "last_owner");
     colleague.api.with("x-workspace", "1").get("/links").await.expect(404);
     colleague.api.post("/auth/redeem", json!({"token": token})).await.expect(200);
+    let shared = format!("/app/links/{}", text(&app.link_to("shared", "https://example.com/").await, "id"));
+    app.browser().with("cookie", &colleague.cookie).get(&shared).await.expect(200);
     let left_open = invitation(&owner.api, json!({"role": "owner"})).await;
     colleague.api.with("x-workspace", "1").delete(&owner.path("members")).await.expect(204);
     owner.api.post("/auth/redeem", json!({"token": left_open})).await.problem(404, "invalid_token");

@@ -115,15 +115,13 @@ test("rules and a split are edited without JSON, and can be tried", async (t) =>
   await tab.getByLabel("Country").selectOption("AT");
   await see(tab, "Rule 2 decides: country is Germany or Austria");
 
-  const visitor = await tab.context().newPage();
-  await visitor.request.get(`${site.url}/other`, {
+  await tab.request.get(`${site.url}/other`, {
     maxRedirects: 0,
     headers: {
       "user-agent":
         "Mozilla/5.0 (iPhone; CPU iPhone OS 18_1 like Mac OS X) AppleWebKit/605.1.15 (KHTML, like Gecko) Version/18.1 Mobile/15E148 Safari/604.1",
     },
   });
-  await visitor.close();
   await open(tab, "Statistics");
   await see(tab.locator("#rankings"), "Rule 1 example.com/ios");
 });
@@ -154,7 +152,7 @@ test("the list is searched, paged and changed in bulk, and markup in it stays te
   await see(tab, "3 links disabled");
   await type(tab, { Search: "" });
   await rows(tab, 50);
-  await tab.getByLabel("Status").selectOption("disabled");
+  await tab.getByLabel("Status", { exact: true }).selectOption("disabled");
   await rows(tab, 3);
 
   await press(tab.locator("#links > li").first(), "Delete");

@@ -71,7 +71,10 @@ export async function startSite(t, settings = {}, basePath = "") {
   const binary = join(process.env.CARGO_TARGET_DIR ?? join(import.meta.dirname, "../../target"), "debug/linklet");
   const server = spawn(binary, { env, cwd: folder, stdio: ["ignore", "pipe", "inherit"] });
   const ended = once(server, "exit");
+  /** Closed before the server is, so that no page sees it go. @type {import("playwright-core").BrowserContext[]} */
+  const profiles = [];
   t.after(async () => {
+    await Promise.all(profiles.map((profile) => profile.close()));
     server.kill("SIGKILL");
     await ended;
     rmSync(folder, { recursive: true });
@@ -98,7 +101,7 @@ export async function startSite(t, settings = {}, basePath = "") {
     assert(response.ok, await response.clone().text());
     return response.status === 204 ? null : response.json();
   }
-  return { url, firstAdminLink, api };
+  return { url, firstAdminLink, api, profiles };
 }
 
 /**
@@ -124,18 +127,13 @@ export async function openTab(t, site, { origins = [], refusals = [], ...options
     "request",
     (request) => allowed.includes(new URL(request.url()).origin) || faults.push(`request to ${request.url()}`),
   );
-  context.on("weberror", (error) => faults.push(String(error.error().stack)));
+  context.on("weberror", (error) => faults.push(error.error().stack || String(error.error())));
   context.on("console", (message) => {
-    // The server is stopped first when a test ends, and a page may be polling it.
-    const expected =
-      refusals.some((status) => message.text().includes(`status of ${status}`)) ||
-      message.text().includes("net::ERR_CONNECTION");
+    const expected = refusals.some((status) => message.text().includes(`status of ${status}`));
     if (message.type() === "error" && !expected) faults.push(`${message.text()} at ${message.location().url}`);
   });
-  t.after(async () => {
-    await context.close();
-    assert.deepEqual(faults, []);
-  });
+  site.profiles.push(context);
+  t.after(() => assert.deepEqual(faults, []));
   return context.newPage();
 }
 

@@ -16,12 +16,12 @@ use crate::domain::account::Workspace;
 use crate::domain::caller::{Caller, Right};
 use crate::domain::link::LinkView;
 use crate::domain::visitor::{Device, Os};
-use crate::domain::{Error, Result, WorkspaceId};
-use crate::http::Response;
+use crate::domain::{Error, Kind, Result, WorkspaceId};
 use crate::http::api::extract::{Path, client};
-use crate::service::Service;
+use crate::http::{Response, cookie};
 use crate::service::accounts::{Me, Window};
 use crate::service::domains::DomainView;
+use crate::service::{Credential, Service};
 
 /// An admin's menu holds this many workspaces besides their own.
 const MOST_LISTED: u32 = 500;
@@ -146,15 +146,17 @@ async fn draw(service: &Service, request: &Parts, section: Section, link: Option
         let next = format!("?next={}", utf8_percent_encode(wanted, NON_ALPHANUMERIC));
         return Ok(redirect(service, &format!("/app/login{}", if wanted == "/app" { "" } else { &next })));
     };
+    let (caller, link) = match link {
+        Some(id) => {
+            link_at_home(service, request, caller, id).await.map(|(caller, link)| (caller, Some(link)))?
+        }
+        None => (caller, None),
+    };
     let (me, base) = (service.me(&caller).await?, service.config.base_url());
     if me.workspace.is_none() && section.needs.is_some() {
         return Ok(redirect(service, ACCOUNT.path));
     }
     section.needs.iter().try_for_each(|&right| caller.require(right))?;
-    let link = match link {
-        Some(id) => Some(service.link(&caller, id).await?),
-        None => None,
-    };
     let own_workspaces = service.own_workspaces(&caller).await?;
     let (mut other_workspaces, mut notices) = (Vec::new(), Vec::new());
     if caller.is_admin() {
@@ -179,4 +181,25 @@ async fn draw(service: &Service, request: &Parts, section: Section, link: Option
         link,
     };
     if page.offers(&section) { show(&page) } else { Err(Error::not_found("page in this workspace")) }
+}
+
+/// A teammate may pass on the address of a link that is in another of the caller's workspaces.
+async fn link_at_home(
+    service: &Service,
+    request: &Parts,
+    caller: Caller,
+    id: &str,
+) -> Result<(Caller, LinkView)> {
+    match service.link(&caller, id).await {
+        Err(error) if error.kind == Kind::NotFound => {}
+        link => return link.map(|link| (caller, link)),
+    }
+    let credential = cookie::credential(&request.headers).unwrap_or(Credential::None);
+    for workspace in service.own_workspaces(&caller).await? {
+        let there = service.authenticate_in(Some(workspace.id), credential, client(request)?.address).await?;
+        if let Ok(link) = service.link(&there, id).await {
+            return Ok((there, link));
+        }
+    }
+    Err(Error::not_found("link"))
 }
