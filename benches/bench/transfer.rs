@@ -42,7 +42,6 @@ pub async fn run(bench: &Bench) {
     for &engine in &bench.options.engines {
         heading(&format!("Import and export of {count} links on {engine:?}"));
         let (n, database) = (bench.n().await, engine.database().await);
-        note("N", n, "a second");
         let app = machine::linklet(&database, &[]).await;
         let codes: Vec<String> =
             data::create(&app, 1000, data::plain_link).await.into_iter().map(|link| link.0).collect();

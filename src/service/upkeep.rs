@@ -25,7 +25,9 @@ impl Service {
         loop {
             let (tail, next) = self.store.unindexed().await?;
             let paused = std::mem::replace(last_seen, next) == next;
-            if tail <= 0 || !paused && tail < LONG_TAIL {
+            // An import has the writer to itself, until so many wait that a search would take several seconds.
+            let gives_way = self.imports.are_running() && tail < 100 * LONG_TAIL;
+            if tail <= 0 || gives_way || !paused && tail < LONG_TAIL {
                 return Ok(());
             }
             self.store.index_some().await?;

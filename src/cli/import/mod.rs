@@ -164,8 +164,8 @@ fn mention(event: &Event, bar: &ProgressBar) {
 }
 
 fn restyle(bar: &ProgressBar, step: &str, figures: &str, length: u64) -> Result<()> {
+    bar.reset();
     bar.set_style(ProgressStyle::with_template(&format!("{step} {{bar:30}} {figures}"))?);
     bar.set_length(length);
-    bar.reset();
     Ok(())
 }

@@ -34,6 +34,8 @@ fn pieces_in_a_batch(engine: Engine) -> usize {
     if engine == Engine::Sqlite { 14 } else { 4 }
 }
 
+const RUNNING_AT_ONCE: usize = 2;
+
 /// Bounds the disk that uploads take, and the memory that running imports do.
 pub struct Imports {
     accepted: Arc<Semaphore>,
@@ -42,7 +44,13 @@ pub struct Imports {
 
 impl Default for Imports {
     fn default() -> Self {
-        Self { accepted: Arc::new(Semaphore::new(16)), running: Arc::new(Semaphore::new(2)) }
+        Self { accepted: Arc::new(Semaphore::new(16)), running: Arc::new(Semaphore::new(RUNNING_AT_ONCE)) }
+    }
+}
+
+impl Imports {
+    pub fn are_running(&self) -> bool {
+        self.running.available_permits() < RUNNING_AT_ONCE
     }
 }
 
@@ -75,8 +83,15 @@ impl Service {
         let every_row = matches!(options.reply, Reply::Sheet | Reply::AllEvents);
         let mut settlement = Settlement::new(self.clone(), options.dry_run, every_row).await?;
         let ((report, events), pieces) = (mpsc::channel(1), pieces_in_a_batch(self.store.engine()));
+        let is_bulk = !options.dry_run && source.rows > (pieces * PIECE_ROWS) as u64;
+        let store = self.store.clone();
         tokio::spawn(async move {
+            // Tuning only changes the speed, so the import goes on whether or not it worked.
+            let is_tuned = is_bulk && store.tune_for_bulk(true).await.is_ok();
             let ended = run(source, checker, pieces, &mut settlement, &report).await;
+            if is_tuned {
+                let _ = store.tune_for_bulk(false).await;
+            }
             let _ = report.send(ended.map(|()| vec![Event::Done(settlement.totals)])).await;
             drop(turn);
         });

@@ -9,6 +9,7 @@ mod value;
 use std::path::Path;
 use std::sync::Arc;
 
+pub use self::sqlite::WRITER_SIZES;
 pub use self::value::{Cell, FromCell, FromRow, Json, Param, Row};
 use crate::domain::Result;
 

@@ -18,6 +18,9 @@ const LOCK_WAIT: Duration = Duration::from_secs(5);
 /// How long a statement waits for a connection of this process.
 const QUEUE_WAIT: Duration = Duration::from_secs(10);
 
+pub const WRITER_SIZES: &str =
+    "PRAGMA cache_size = -2000; PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 33554432";
+
 pub struct Pool {
     path: PathBuf,
     writer: Arc<Connections>,
@@ -91,13 +94,13 @@ fn open(path: &Path, access: Access) -> Result<Connection> {
     connection.busy_timeout(LOCK_WAIT)?;
     connection.set_prepared_statement_cache_capacity(64);
     rusqlite::vtab::array::load_module(&connection)?;
-    connection.execute_batch(if access == Access::Write {
+    if access == Access::Write {
         // FULL syncs the log at each commit, so what was acknowledged survives a power cut.
-        "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA cache_size = -2000;
-         PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 33554432"
+        connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")?;
+        connection.execute_batch(WRITER_SIZES)?;
     } else {
-        "PRAGMA query_only = ON; PRAGMA cache_size = -1000"
-    })?;
+        connection.execute_batch("PRAGMA query_only = ON; PRAGMA cache_size = -1000")?;
+    }
     Ok(connection)
 }
 

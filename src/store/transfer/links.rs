@@ -8,7 +8,7 @@ use crate::domain::claim::Holding;
 use crate::domain::link::Link;
 use crate::domain::{Result, Slot, WorkspaceId};
 use crate::store::Store;
-use crate::store::db::{Conn, Db, params};
+use crate::store::db::{Conn, Db, Engine, WRITER_SIZES, params};
 use crate::store::links::LINK;
 
 fn numbers(slots: &[Slot]) -> Vec<i64> {
@@ -21,7 +21,22 @@ impl Store {
         let sql = format!(
             "SELECT {LINK} FROM links l WHERE l.workspace_id = ? AND l.sort_key > ? ORDER BY l.sort_key LIMIT {limit}"
         );
-        self.links.read().await?.all(&sql, params![workspace, after]).await
+        let mut conn = self.links.snapshot().await?;
+        if self.engine() == Engine::Postgres {
+            // Until it has analysed a large import, the planner would sort all that is left for every page.
+            conn.script("SET LOCAL enable_sort = off").await?;
+        }
+        conn.all(&sql, params![workspace, after]).await
+    }
+
+    /// While it is on, SQLite keeps more pages and a longer log, and so rewrites each page of an index less often.
+    pub async fn tune_for_bulk(&self, on: bool) -> Result<()> {
+        const BULK: &str = "PRAGMA cache_size = -12000; PRAGMA wal_autocheckpoint = 40000;
+                            PRAGMA journal_size_limit = 268435456";
+        if self.engine() == Engine::Postgres {
+            return Ok(());
+        }
+        self.links.write().await?.script(if on { BULK } else { WRITER_SIZES }).await
     }
 
     /// For each link, whether its code has to be typed in its own letter case.
