@@ -8,7 +8,7 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use quick_cache::sync::Cache;
 use siphasher::sip::SipHasher13;
 
-use super::families::{BOT_WORDS, BROWSERS, CRAWLERS, FETCHERS, SCRIPTS, SYSTEMS};
+use super::families::{BOT_WORDS, BROWSERS, CRAWLERS, FETCHERS, NEVER_IN_APP, SCRIPTS, SYSTEMS};
 use crate::domain::stats::UNKNOWN;
 use crate::domain::visitor::{Actor, Agent, Device, Os};
 
@@ -140,9 +140,11 @@ fn classify(user_agent: &[u8]) -> Agent {
     let text = user_agent[..user_agent.len().min(LONGEST_READ)].trim_ascii();
     let found = Found::scan(text);
     let browser = found.get(Table::Browsers, BROWSERS);
-    let unless_browser = |table, entries| found.get(table, entries).filter(|_| browser.is_none());
-    let crawler = found.get(Table::Crawlers, CRAWLERS).or(unless_browser(Table::Fetchers, FETCHERS));
-    let script = unless_browser(Table::Scripts, SCRIPTS);
+    let may_be_in_app = browser.is_some_and(|name| !NEVER_IN_APP.contains(&name));
+    let crawler = found
+        .get(Table::Crawlers, CRAWLERS)
+        .or(found.get(Table::Fetchers, FETCHERS).filter(|_| !may_be_in_app));
+    let script = found.get(Table::Scripts, SCRIPTS).filter(|_| browser.is_none());
     let has_bot_word = found.0[Table::BotWords as usize].map(|place| BOT_WORDS[place]);
     // Libraries often give their home page; anything more is a crawler built on one.
     let is_library = script.is_some() && has_bot_word.is_none_or(|word| word.contains([':', '.', ';']));
@@ -156,7 +158,7 @@ fn classify(user_agent: &[u8]) -> Agent {
     });
     let (actor, name) = if crawler.is_some() || has_bot_word.is_some() && !is_library {
         (Actor::Crawler, crawler)
-    } else if script.is_some() || browser.is_none() && !text.starts_with(b"Mozilla/") {
+    } else if script.is_some() || browser.is_none() && (os == Os::Unknown || !text.starts_with(b"Mozilla/")) {
         (Actor::Script, script)
     } else if os == Os::Android && browser == Some("Safari") {
         (Actor::Person, Some("Android Browser"))

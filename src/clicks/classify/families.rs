@@ -35,14 +35,18 @@ pub const CRAWLERS: &[(&str, &str)] = &[
     ("openvas", "OpenVAS"), ("thousandeyes", "ThousandEyes"), ("appinsights", "Azure Monitor"),
 ];
 
-/// Apps whose name means a preview only outside a browser's user agent: inside one, it is their in-app browser.
+/// Browsers that apps imitate when they fetch, but don't show pages in.
+pub const NEVER_IN_APP: &[&str] = &["Firefox", "Internet Explorer"];
+
+/// Apps whose name means a preview, unless it is beside a browser that may be their in-app one.
 #[rustfmt::skip]
 pub const FETCHERS: &[(&str, &str)] = &[
     ("whatsapp", "WhatsApp"), ("mastodon", "Mastodon"), ("pleroma", "Pleroma"), ("akkoma", "Akkoma"),
     ("misskey", "Misskey"), ("summaly", "Misskey"), ("friendica", "Friendica"), ("lemmy", "Lemmy"),
-    ("synapse", "Matrix"), ("mattermost", "Mattermost"), ("bluesky", "Bluesky"), ("slack", "Slack"),
+    ("synapse", "Matrix"), ("mattermost", "Mattermost"), ("bluesky", "Bluesky"), ("slack/", "Slack"),
     ("viber", "Viber"), ("pinterest", "Pinterest"), ("tumblr", "Tumblr"), ("scrapy", "Scrapy"),
-    ("microsoft office", "Microsoft Office"), ("ms-office", "Microsoft Office"),
+    ("microsoft office", "Microsoft Office"), ("ms-office", "Microsoft Office"), ("msoffice", "Microsoft Office"),
+    ("microsoft outlook", "Microsoft Office"), ("slack ", "Slack"), ("slack-", "Slack"),
 ];
 
 /// Words that mark a bot not listed above. No browser gives an address to complain to.
