@@ -16,7 +16,13 @@ impl<const LIMIT: usize> Frequent<LIMIT> {
         if self.0.len() >= LIMIT {
             let mut totals: Vec<u64> = self.0.values().copied().collect();
             let median = *totals.select_nth_unstable(LIMIT / 2).1;
-            self.0.retain(|_, total| *total > median);
+            // Names that tie with the median fill what is left of the half that stays.
+            let mut places = LIMIT / 2 - totals.iter().filter(|&&total| total > median).count();
+            self.0.retain(|_, total| {
+                let takes_place = *total == median && places > 0;
+                places -= usize::from(takes_place);
+                *total > median || takes_place
+            });
         }
         self.0.insert(name.into(), count);
     }
@@ -41,5 +47,12 @@ mod tests {
         }
         assert!(names.iter().count() <= 100);
         assert!(names.iter().any(|entry| entry == ("frequent", 500)));
+    }
+
+    #[test]
+    fn half_stay_when_all_counts_tie() {
+        let mut names = Frequent::<100>::default();
+        (0..=100).for_each(|number| names.add(&number.to_string(), 7));
+        assert_eq!(names.iter().count(), 51);
     }
 }

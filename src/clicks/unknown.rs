@@ -6,6 +6,7 @@ use std::fmt::Write as _;
 use parking_lot::Mutex;
 
 use super::frequent::Frequent;
+use crate::domain::code::is_reserved;
 use crate::domain::{DomainId, Result, Time};
 use crate::store::Store;
 use crate::store::clicks::UnknownRow;
@@ -25,12 +26,21 @@ struct Recent {
     name: String,
 }
 
+/// What browsers and crawlers ask of any site, without following a link.
+fn is_site_file(path: &str) -> bool {
+    matches!(path, "favicon.ico" | "robots.txt" | "sitemap.xml")
+        || path.starts_with("apple-touch-icon") && path.ends_with(".png")
+}
+
 impl UnknownCodes {
     pub fn record(&self, at: Time, domain: DomainId, path: &str) {
+        let code = path.strip_prefix('/').unwrap_or(path);
+        if code.is_empty() || is_reserved(domain, code) || is_site_file(code) {
+            return;
+        }
         let Recent { requests, last_at, name } = &mut *self.0.lock();
         name.clear();
         let _ = write!(name, "{} ", domain.0);
-        let code = path.strip_prefix('/').unwrap_or(path);
         name.push_str(&code[..code.floor_char_boundary(LONGEST_CODE)]);
         requests.add(name, 1);
         *last_at = at;

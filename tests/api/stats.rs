@@ -1,4 +1,4 @@
-use linklet::domain::DomainId;
+use linklet::domain::{DomainId, Time};
 use linklet::store::clicks::UnknownRow;
 use linklet::store::{IfMissing, Store};
 
@@ -313,4 +313,72 @@ async fn clicks_are_shown_only_to_their_workspace_and_erased_only_with_the_write
     let reader = app.key(text(&key, "key"));
     reader.delete(&clicks_of(&link)).await.problem(403, "forbidden");
     assert_eq!(reader.get(&stats_of(&link)).await.expect(200)["clicks"], 1);
+}
+
+#[tokio::test]
+async fn a_new_unknown_code_climbs_into_a_full_table() {
+    let app = App::start().await;
+    let store = Store::open(&app.database.config(), IfMissing::Refuse).await.unwrap();
+    let now = linklet::clock::now();
+    let add = async |codes: Vec<String>, requests, later| {
+        let last_at = Time(now.0 + later);
+        let row = |code| UnknownRow { domain: DomainId::MAIN, code, requests, last_at };
+        store.add_unknown_codes(codes.into_iter().map(row).collect(), last_at).await.unwrap();
+    };
+    add((0..1000).map(|n| format!("junk{n}")).collect(), 2, 0).await;
+    for flush in 1..=6 {
+        add((0..300).map(|n| format!("{flush}-{n}")).chain(["real-broken".into()]).collect(), 1, flush).await;
+    }
+    let kept = store.unknown_codes(5000).await.unwrap();
+    assert_eq!((kept[0].code.as_str(), kept[0].requests), ("real-broken", 6));
+    assert!(kept.len() <= 2000);
+}
+
+#[tokio::test]
+async fn what_every_site_is_asked_for_is_not_an_unknown_code() {
+    let app = App::start().await;
+    app.admin().post("/domains", json!({"name": "go.example"})).await.expect(201);
+    for path in ["", "favicon.ico", ".well-known/security.txt", "apple-touch-icon.png", "app/lost"] {
+        app.visit(path).header("host", "go.example").await;
+    }
+    let listed = async || app.admin().all("/stats/unknown-codes?limit=9").await;
+    eventually("the code is listed", async || listed().await.iter().any(|row| row["code"] == "app/lost"))
+        .await;
+    assert_eq!(listed().await.len(), 1);
+}
+
+#[tokio::test]
+async fn a_range_with_one_end_or_a_far_one_has_a_series() {
+    let app = App::start().await;
+    app.link_to("a", "https://example.com/").await;
+    app.visit("a").await.location();
+    let today = stats_when(&app, "/stats", "clicks", 1).await["series"][0].take();
+    let empty = |at: &str| json!({"at": at, "clicks": 0});
+    for (query, clicks, first) in [
+        ("from=2130-01-01", 0, empty("2130-01-01T00:00:00Z")),
+        ("to=2020-01-01", 0, empty("2020-01-01T00:00:00Z")),
+        ("to=9999-12-31", 1, today.clone()),
+        ("to=9999-12-31T23:59:59Z", 1, today),
+        ("from=9999-12-31&to=9999-12-31", 0, empty("9999-12-28T00:00:00Z")),
+        ("from=0000-01-01&tz=Asia/Tokyo", 1, empty("0000-01-01T00:00:00Z")),
+        ("from=0000-01-01T00:00:00Z&tz=America/Lima", 1, empty("0000-01-01T00:00:00Z")),
+    ] {
+        let stats = app.admin().get(&format!("/stats?{query}")).await.expect(200);
+        assert_eq!((&stats["clicks"], &stats["series"][0]), (&json!(clicks), &first), "{query}");
+    }
+}
+
+#[tokio::test]
+async fn filters_ignore_letter_case_in_any_script() {
+    let app = App::start().await;
+    app.link_to("a", "https://example.com/?utm_medium=Über&utm_source=почта").await;
+    app.visit("a").await.location();
+    stats_when(&app, "/stats", "clicks", 1).await;
+    for (filter, clicks) in [("utmMedium=über", 1), ("utmSource=ПОЧТА", 1), ("utmMedium=uber", 0)] {
+        assert_eq!(
+            app.admin().get(&format!("/stats?{filter}")).await.expect(200)["clicks"],
+            clicks,
+            "{filter}"
+        );
+    }
 }

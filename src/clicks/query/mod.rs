@@ -1,5 +1,6 @@
 //! Answers from the pages and the tail, as of one snapshot, leaving out whatever has been erased.
 
+mod breakdown;
 mod counts;
 mod reuse;
 mod scan;

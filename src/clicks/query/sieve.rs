@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::Scope;
 use crate::clicks::packed::{ALL_LINKS, Block, Cutoffs, Facet, day_of, is_person, locate, value_of};
+use crate::domain::code::fold_case;
 use crate::domain::stats::{Dimension, Selection};
 use crate::domain::{LinkId, Time};
 use crate::store::clicks::PageInfo;
@@ -13,6 +14,7 @@ pub struct Sieve {
     pub scope: Scope,
     pub pending: Arc<Cutoffs>,
     times: Range<Time>,
+    /// With their case folded.
     filters: Vec<(Dimension, String)>,
 }
 
@@ -26,7 +28,9 @@ pub struct Picked {
 impl Sieve {
     pub fn new(scope: Scope, selection: &Selection, pending: Cutoffs) -> Self {
         let times = selection.from.unwrap_or(Time(i64::MIN))..selection.to.unwrap_or(Time(i64::MAX));
-        Self { scope, pending: Arc::new(pending), times, filters: selection.filters.clone() }
+        let filters =
+            selection.filters.iter().map(|(dimension, value)| (*dimension, fold_case(value).into()));
+        Self { scope, pending: Arc::new(pending), times, filters: filters.collect() }
     }
 
     pub fn days(&self) -> RangeInclusive<i64> {
@@ -67,7 +71,7 @@ impl Sieve {
         }
         for (dimension, wanted) in &self.filters {
             let column = block.facet(locate(*dimension).0);
-            let passes = column.test(|line| value_of(line, *dimension).eq_ignore_ascii_case(wanted));
+            let passes = column.test(|line| folds_to(value_of(line, *dimension), wanted));
             keep(rows, |row| passes[column.get(row)]);
         }
         if !self.times.contains(&page.first_at) || !self.times.contains(&page.last_at) {
@@ -85,6 +89,10 @@ impl Sieve {
             keep(rows, |row| are_people[agents.get(row)]);
         }
     }
+}
+
+fn folds_to(value: &str, folded: &str) -> bool {
+    if value.is_ascii() { value.eq_ignore_ascii_case(folded) } else { fold_case(value) == folded }
 }
 
 /// `Vec::retain` without its branch, which a filter that passes half the rows mispredicts half the time.

@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use foldhash::{HashMap, HashSet};
 
 use super::Scope;
+use super::breakdown::Breakdown;
 use super::scan::Reader;
 use super::sieve::Picked;
-use crate::clicks::frequent::Frequent;
 use crate::clicks::packed::{Block, DAY, FACETS, Facet, QUARTER_HOUR, Row, locate, value_of};
 use crate::clicks::{Clicks, compute};
-use crate::domain::stats::{Dimension, Interval, Point, Selection, Share, Stats};
+use crate::domain::stats::{Dimension, Interval, Point, Selection, Stats};
 use crate::domain::{Result, Time};
 use crate::store::clicks::{PageInfo, Stage};
 
@@ -19,7 +19,11 @@ const QUARTERS: usize = (DAY / QUARTER_HOUR) as usize;
 /// stays exact in bounded memory.
 const VISITORS_AT_ONCE: usize = 1_750_000;
 
-type Lines = Frequent<100_000>;
+/// The dimensions that people's clicks are broken down by.
+const LISTED: [Dimension; 10] = {
+    use Dimension::*;
+    [Referrer, Country, Device, Browser, Os, Language, UtmSource, UtmMedium, UtmCampaign, Served]
+};
 
 impl Clicks {
     /// Without a range, the series runs from `since` to `now`. Each list has at most `limit` entries.
@@ -31,7 +35,7 @@ impl Clicks {
         (since, now): (Time, Time),
         limit: usize,
     ) -> Result<Stats> {
-        let (from, to) = (selection.from.unwrap_or(since), selection.to.unwrap_or(Time(now.0 + 1)));
+        let (from, to) = selection.span(since, now);
         let interval = Interval::choose(interval, from, to)?;
         let (mut scan, mut pages) = self.scan(scope, selection).await?;
         pages.sort_unstable_by_key(|page| page.day);
@@ -46,7 +50,7 @@ impl Clicks {
             ..Visitors::default()
         };
 
-        let mut tally = scan.feed(&pages, Tally { visitors, ..Tally::default() }).await?;
+        let mut tally = scan.feed(&pages, Tally::new(visitors)).await?;
         for pages in days().collect::<Vec<_>>() {
             for slice in 1..slices(pages) {
                 tally.visitors.slice = slice;
@@ -62,7 +66,7 @@ impl Clicks {
                 totals.first().filter(|_| selection.from.is_none()).map_or(from, |first| from.min(first.at));
             let to = totals
                 .last()
-                .filter(|_| selection.to.is_none())
+                .filter(|_| selection.end().is_none())
                 .map_or(to, |last| to.max(Time(last.at.0 + 1)));
             let series = selection.calendar.series(interval, from, to, &totals);
             Ok(Stats { interval, series, ..tally.finish(limit) })
@@ -71,18 +75,21 @@ impl Clicks {
     }
 }
 
-#[derive(Default)]
 struct Tally {
     by_quarter: BTreeMap<i64, [u64; QUARTERS]>,
-    people: [Lines; FACETS],
-    bots: Lines,
+    people: [Breakdown; FACETS],
+    bot_names: Breakdown,
+    bots: u64,
     scans: u64,
     visitors: Visitors,
 }
 
 impl Reader for Tally {
     fn read(&mut self, page: &PageInfo, block: &Block, picked: &Picked) {
-        by_line(block, Facet::Agent as usize, &picked.bots, |line, clicks| self.bots.add(line, clicks));
+        by_line(block, Facet::Agent as usize, &picked.bots, |line, clicks| {
+            self.bot_names.add(line, clicks);
+            self.bots += clicks;
+        });
         if picked.people.is_empty() {
             return;
         }
@@ -119,6 +126,14 @@ fn by_line(block: &Block, facet: usize, rows: &[usize], mut add: impl FnMut(&str
 }
 
 impl Tally {
+    fn new(visitors: Visitors) -> Self {
+        let people = std::array::from_fn(|facet| {
+            Breakdown::by(LISTED.into_iter().filter(|&dimension| locate(dimension).0 as usize == facet))
+        });
+        let bot_names = Breakdown::by([Dimension::Browser]);
+        Self { by_quarter: BTreeMap::new(), people, bot_names, bots: 0, scans: 0, visitors }
+    }
+
     /// The quarters of an hour that have clicks, in order.
     fn totals(&self) -> Vec<Point> {
         let points = self.by_quarter.iter().flat_map(|(day, quarters)| {
@@ -129,12 +144,12 @@ impl Tally {
         points.filter(|point| point.clicks > 0).collect()
     }
 
-    fn finish(&self, limit: usize) -> Stats {
-        let by = |dimension| shares(&self.people[locate(dimension).0 as usize], dimension, limit);
+    fn finish(mut self, limit: usize) -> Stats {
+        let mut by = |dimension| self.people[locate(dimension).0 as usize].shares(dimension, limit);
         Stats {
             clicks: self.by_quarter.values().flatten().sum(),
             visitors: self.visitors.total,
-            bots: self.bots.iter().map(|(_, visits)| visits).sum(),
+            bots: self.bots,
             scans: self.scans,
             referrers: by(Dimension::Referrer),
             countries: by(Dimension::Country),
@@ -146,20 +161,10 @@ impl Tally {
             utm_mediums: by(Dimension::UtmMedium),
             utm_campaigns: by(Dimension::UtmCampaign),
             served: by(Dimension::Served),
-            bot_names: shares(&self.bots, Dimension::Browser, limit),
+            bot_names: self.bot_names.shares(Dimension::Browser, limit),
             ..Stats::default()
         }
     }
-}
-
-fn shares(lines: &Lines, dimension: Dimension, limit: usize) -> Vec<Share> {
-    let mut totals = HashMap::<&str, u64>::default();
-    for (line, clicks) in lines.iter() {
-        *totals.entry(value_of(line, dimension)).or_default() += clicks;
-    }
-    let mut totals: Vec<_> = totals.into_iter().filter(|(name, _)| !name.is_empty()).collect();
-    totals.sort_unstable_by(|a, b| b.1.cmp(&a.1).then(a.0.cmp(b.0)));
-    totals.into_iter().take(limit).map(|(name, clicks)| Share { name: name.to_owned(), clicks }).collect()
 }
 
 /// Hashes differ from day to day, so only one day's are held at a time.

@@ -9,6 +9,11 @@ use crate::domain::page::given;
 use crate::domain::visitor::{Country, Device};
 use crate::domain::{Error, Result, Time};
 
+/// Later dates are read as this one, whose end the calendar can still place in every zone.
+const LAST_DATE: Date = Date::constant(9999, 12, 28);
+/// 9999-12-28T00:00:00Z. People write the last day of 9999 for "never".
+const NEVER: Time = Time(253_401_955_200_000);
+
 /// Something known about every click.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dimension {
@@ -34,7 +39,7 @@ pub struct Selection {
     /// The first instant left out.
     pub to: Option<Time>,
     pub calendar: Calendar,
-    /// All must hold. Values match in any ASCII letter case.
+    /// All must hold. Values match in any letter case.
     pub filters: Vec<(Dimension, String)>,
 }
 
@@ -151,6 +156,17 @@ impl Selection {
         Ok(Self { from, to, calendar, filters: filters.collect::<Result<_>>()? })
     }
 
+    /// `to`, unless it stands for "never".
+    pub fn end(&self) -> Option<Time> {
+        self.to.filter(|&to| to < NEVER)
+    }
+
+    /// What a series covers, which is never nothing. Open ends are `since` and `now`, or next to the other end.
+    pub fn span(&self, since: Time, now: Time) -> (Time, Time) {
+        let from = self.from.unwrap_or_else(|| self.end().map_or(since, |to| since.min(Time(to.0 - 1))));
+        (from, self.end().unwrap_or(Time(now.max(from).0 + 1)))
+    }
+
     pub fn is_everything(&self) -> bool {
         self.from.is_none() && self.to.is_none() && self.filters.is_empty()
     }
@@ -158,7 +174,11 @@ impl Selection {
 
 fn bound(name: &str, text: &str, calendar: &Calendar, day: fn(Date) -> Option<Date>) -> Result<Time> {
     let time = match text.len() {
-        10 => text.parse().ok().and_then(day).and_then(|date| calendar.start_of(date)),
+        10 => text
+            .parse()
+            .ok()
+            .and_then(|date| day(LAST_DATE.min(date)))
+            .and_then(|date| calendar.start_of(date)),
         // The plus of an offset arrives as a space unless the caller escaped it.
         _ => text.parse().or_else(|_| text.replace(' ', "+").parse()).ok(),
     };
