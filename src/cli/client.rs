@@ -99,6 +99,19 @@ impl Client {
         reply.with_context(|| format!("{} did not answer as Linklet does: check LINKLET_URL", self.base))
     }
 
+    /// The items of every page of a list.
+    pub async fn all(&self, path: &str) -> Result<Vec<Value>> {
+        let (mut all, mut cursor) = (Vec::new(), None);
+        loop {
+            let page = self.json(self.request(Method::GET, path).query(&[("cursor", &cursor)])).await?;
+            all.extend_from_slice(items(&page, "items"));
+            cursor = page["nextCursor"].as_str().map(str::to_owned);
+            if cursor.is_none() {
+                return Ok(all);
+            }
+        }
+    }
+
     pub fn unreachable(&self, error: reqwest::Error) -> Failure {
         let message = if error.is_connect() {
             format!(
@@ -158,6 +171,11 @@ pub struct OnDomain {
 /// A field of a reply; empty if it is null.
 pub fn text<'a>(object: &'a Value, field: &str) -> &'a str {
     object[field].as_str().unwrap_or_default()
+}
+
+/// A list in a reply; empty if it is null.
+pub fn items<'a>(object: &'a Value, field: &str) -> &'a [Value] {
+    object[field].as_array().map_or(&[], Vec::as_slice)
 }
 
 pub fn link_path(link: &Value) -> String {

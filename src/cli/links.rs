@@ -7,7 +7,7 @@ use clap::Args;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::client::{Client, OnDomain, link_path, text};
+use super::client::{Client, OnDomain, items, link_path, text};
 use super::options::{LinkOptions, when};
 use super::terminal::{self, plain, say, say_json};
 use crate::domain::Time;
@@ -82,7 +82,7 @@ impl List {
             ];
             let request = client.request(Method::GET, "/links").query(&self.filters.pairs()).query(&query);
             let page = client.json(request).await?;
-            let links = page["items"].as_array().map_or(&[][..], Vec::as_slice);
+            let links = items(&page, "items");
             if self.json {
                 for (link, at) in links.iter().zip(shown..) {
                     say(format_args!("{}{link}", if at == 0 { '[' } else { ',' }))?;

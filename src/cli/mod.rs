@@ -2,9 +2,11 @@
 
 mod backup;
 mod client;
+mod domain;
 mod exit;
 mod export;
 mod import;
+mod inspect;
 mod links;
 mod options;
 mod shorten;
@@ -67,6 +69,13 @@ enum Call {
     Delete(links::Delete),
     /// Show the clicks of a link or of the workspace
     Stats(stats::ShowStats),
+    /// Show a link's edits
+    History(inspect::History),
+    /// Show where a visitor would go, without counting a click
+    Try(inspect::Try),
+    /// List, add or remove custom domains
+    #[command(subcommand)]
+    Domain(domain::Command),
     /// Draw or save a link's QR code
     Qr(links::Qr),
     /// Import links from a file, or from a running Shlink, YOURLS or Kutt
@@ -85,6 +94,9 @@ impl Call {
             Self::Edit(command) => command.run(client).await,
             Self::Delete(command) => command.run(client).await,
             Self::Stats(command) => command.run(client).await,
+            Self::History(command) => command.run(client).await,
+            Self::Try(command) => command.run(client).await,
+            Self::Domain(command) => command.run(client).await,
             Self::Qr(command) => command.run(client).await,
             Self::Import(command) => command.run(client).await,
             Self::Export(command) => command.run(client).await,

@@ -53,6 +53,21 @@ pub struct ShowStats {
     /// Only clicks in this language
     #[arg(long)]
     language: Option<String>,
+    /// Only clicks with this utm_source
+    #[arg(long)]
+    utm_source: Option<String>,
+    /// Only clicks with this utm_medium
+    #[arg(long)]
+    utm_medium: Option<String>,
+    /// Only clicks with this utm_campaign
+    #[arg(long)]
+    utm_campaign: Option<String>,
+    /// Only clicks sent on by this: `url`, `rules[0]`, `variants[1]` and so on
+    #[arg(long)]
+    served: Option<String>,
+    /// Only QR scans, or with =false only other clicks
+    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    scan: Option<bool>,
     /// Print the statistics as JSON
     #[arg(long)]
     json: bool,
@@ -80,6 +95,11 @@ impl ShowStats {
             browser,
             os,
             language,
+            utm_source: self.utm_source,
+            utm_medium: self.utm_medium,
+            utm_campaign: self.utm_campaign,
+            served: self.served,
+            scan: self.scan,
             ..StatsQuery::default()
         };
         let reply = client.json(client.request(Method::GET, &format!("{path}/stats")).query(&query)).await?;
@@ -101,6 +121,10 @@ fn describe(stats: &Stats, zone: &TimeZone) -> String {
         ("Browsers", &stats.browsers),
         ("Systems", &stats.systems),
         ("Languages", &stats.languages),
+        ("UTM sources", &stats.utm_sources),
+        ("UTM mediums", &stats.utm_mediums),
+        ("UTM campaigns", &stats.utm_campaigns),
+        ("Served", &stats.served),
     ] {
         let all = shares.iter().map(|share| share.clicks).sum();
         for (at, Share { name, clicks }) in shares.iter().take(SHARES_SHOWN).enumerate() {

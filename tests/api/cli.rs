@@ -210,3 +210,52 @@ fn completions_know_the_commands() {
     command.current_dir("/").args(["completions", "bash"]);
     assert!(succeeds(command).contains("--max-clicks"));
 }
+
+#[tokio::test]
+async fn statistics_are_shown_and_filtered_by_what_was_served_and_by_utm() {
+    let app = App::start().await;
+    let rules = json!([{"when": {"os": ["Windows"]}, "url": "https://example.com/?utm_source=news"}]);
+    let link = app.link(json!({"code": "a", "url": "https://example.com/", "rules": rules})).await;
+    app.visit("a?utm_medium=mail&utm_campaign=spring").await.location();
+    app.expect_clicks(&link, 1).await;
+    let drawn = succeeds(typed(&app, "stats a"));
+    assert!(["rules[0]", "news", "mail", "spring"].iter().all(|name| drawn.contains(name)), "{drawn}");
+    for (filters, clicks) in [
+        ("--served rules[0] --utm-source news --utm-medium mail --utm-campaign spring --scan=false", 1),
+        ("--served url", 0),
+        ("--utm-source x", 0),
+        ("--utm-medium x", 0),
+        ("--utm-campaign x", 0),
+        ("--scan", 0),
+    ] {
+        assert_eq!(json_of(typed(&app, &format!("stats a {filters} --json")))["clicks"], clicks, "{filters}");
+    }
+}
+
+#[tokio::test]
+async fn a_link_is_tried_and_its_edits_are_listed() {
+    let app = App::start().await;
+    let rules = json!([{"when": {"os": ["iOS"]}, "url": "https://example.com/ios"}]);
+    app.link(json!({"code": "a", "url": "https://example.com/old", "rules": rules})).await;
+    assert_eq!(json_of(typed(&app, "history a --json")), json!([]));
+    succeeds(typed(&app, "edit a --url example.com/new --expires-at 1d"));
+    let edits = succeeds(typed(&app, "history a"));
+    assert!(edits.contains("https://example.com/old  https://example.com/new"), "{edits}");
+    assert_eq!(succeeds(typed(&app, "try a")), "url  100%  https://example.com/new\n");
+    assert_eq!(succeeds(typed(&app, "try a --os iOS")), "rules[0]  100%  https://example.com/ios\n");
+    assert_eq!(succeeds(typed(&app, "try a --at 2d")), "Gone\n");
+    assert!(fails(typed(&app, "try a --device fridge"), 1).contains("fridge"));
+    fails(typed(&app, "history missing"), 5);
+}
+
+#[tokio::test]
+async fn domains_are_added_listed_and_removed() {
+    let app = App::start().await;
+    succeeds(typed(&app, "domain add bücher.example --root-redirect example.com/home"));
+    let listed = succeeds(typed(&app, "domain list"));
+    assert!(listed.contains("bücher.example") && listed.contains("https://example.com/home"), "{listed}");
+    fails(typed(&app, "domain add bücher.example"), 1);
+    assert_eq!(succeeds(typed(&app, "domain remove bücher.example")), "Removed bücher.example\n");
+    assert_eq!(json_of(typed(&app, "domain list --json")), json!([]));
+    fails(typed(&app, "domain remove other.example"), 5);
+}
