@@ -165,8 +165,18 @@ impl Store {
             conn.one::<i64>("SELECT count(*) FROM schema_versions", params![]).await?;
             Ok::<_, Error>(conn)
         };
-        let clicks = if self.engine() == Engine::Sqlite { Some(pinned(&self.clicks).await?) } else { None };
-        Ok(Side { main: pinned(&self.links).await?, clicks })
+        if self.engine() == Engine::Postgres {
+            return Ok(Side { main: pinned(&self.links).await?, clicks: None });
+        }
+        let version = "SELECT version FROM click_state";
+        loop {
+            let (mut clicks, main) = (pinned(&self.clicks).await?, pinned(&self.links).await?);
+            // A purge between the two would leave its clicks in one snapshot, and no erasure in the other.
+            let latest: i64 = self.clicks.read().await?.one(version, params![]).await?;
+            if clicks.one::<i64>(version, params![]).await? == latest {
+                return Ok(Side { main, clicks: Some(clicks) });
+            }
+        }
     }
 }
 
