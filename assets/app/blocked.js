@@ -1,10 +1,12 @@
-// The admin's list of target hosts that no link may lead to.
+// The admin's list of target hosts that no link may lead to, and the tracing of a reported short URL.
 
-import { send } from "./api.js";
-import { control, find, h } from "./dom.js";
-import { bare, when } from "./format.js";
+import { get, prefer, send } from "./api.js";
+import { banButton } from "./ban.js";
+import { control, fill, find, h, keepFocus } from "./dom.js";
+import { bare, readable, when, withScheme } from "./format.js";
 import { onSubmit } from "./forms.js";
-import { pagedTable } from "./table.js";
+import { pageOf, statusOf, targetOf } from "./link-row.js";
+import { pagedTable, person, table } from "./table.js";
 import { emptyState, smallButton, toast } from "./ui.js";
 
 /** @type {() => Promise<void>} */
@@ -32,4 +34,33 @@ onSubmit(form, async () => {
   form.reset();
   toast(`${host} is blocked`);
   await reload();
+});
+
+const [tracer, traced] = [find("#trace", HTMLFormElement), find("#traced")];
+
+/** @param {string} shortUrl */
+async function trace(shortUrl) {
+  /** @type {{link: Link, workspace: Workspace, creator: User | null}} */
+  const { link, workspace, creator } = await get("/admin/link", { shortUrl });
+  const open = smallButton("Open link", async () => {
+    await prefer({ workspace: workspace.id });
+    location.assign(pageOf(link));
+  });
+  const row = [
+    h(
+      "div",
+      { class: "names" },
+      h("div", {}, h("strong", { class: "caption" }, readable(link.shortUrl)), statusOf(link)),
+      targetOf(link),
+    ),
+    workspace.name,
+    creator ? person(creator) : "No account",
+    [open, creator && banButton(creator, () => trace(shortUrl))],
+  ];
+  fill(traced, table(["Link", "Workspace", "Creator", ""], [row]));
+  keepFocus(() => open);
+}
+onSubmit(tracer, () => {
+  fill(traced);
+  return trace(withScheme(control(tracer, "shortUrl").value));
 });

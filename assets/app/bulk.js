@@ -17,8 +17,9 @@ const AT_ONCE = 4;
  * @param {string} verb
  * @param {Changed} changed
  * @param {(link: Link) => object} [edit] without it they are deleted
+ * @param {string} [field] the dialog's, which then shows a refusal in place of the toast
  */
-async function applyToEach(links, verb, changed, edit) {
+async function applyToEach(links, verb, changed, edit, field) {
   const waiting = [...links];
   /** @type {string[]} */
   const refusals = [];
@@ -34,7 +35,10 @@ async function applyToEach(links, verb, changed, edit) {
   }
   await Promise.all(Array.from({ length: AT_ONCE }, work));
   const done = `${counted(links.length - refusals.length, "link")} ${verb}`;
-  toast(refusals.length ? `${done}, ${refusals.length} not: ${refusals[0]}` : done, refusals.length > 0);
+  if (!refusals.length) return toast(done);
+  const report = `${done}, ${refusals.length} not: ${refusals[0]}`;
+  if (field) throw new Problem(refusals.length === links.length ? refusals[0] : report, field);
+  toast(report, true);
 }
 
 /** @type {Record<string, (links: Link[], changed: Changed) => unknown>} */
@@ -60,7 +64,13 @@ export const BULK_ACTIONS = {
     const added = chips(input);
     async function submit() {
       if (!added.get().length) throw new Problem("Type at least one tag", "tags");
-      await applyToEach(links, "tagged", changed, (link) => ({ tags: [...new Set([...link.tags, ...added.get()])] }));
+      await applyToEach(
+        links,
+        "tagged",
+        changed,
+        (link) => ({ tags: [...new Set([...link.tags, ...added.get()])] }),
+        "tags",
+      );
     }
     dialog({ title: `Tag ${counted(links.length, "link")}`, body, action: "Add tags", submit });
   },

@@ -84,6 +84,16 @@ export function onClick(selector, action) {
   document.querySelector(selector)?.addEventListener("click", action);
 }
 
+/**
+ * If what had the focus is gone or hidden, gives it to `heir`. An open dialog is waited for.
+ * @param {() => HTMLElement} heir
+ */
+export function keepFocus(heir) {
+  const [dialog, focused] = [document.querySelector("dialog[open]"), document.activeElement];
+  if (dialog) dialog.addEventListener("close", () => keepFocus(heir), { once: true });
+  else if (focused === document.body || !focused?.checkVisibility()) heir().focus({ preventScroll: true });
+}
+
 /** Runs `action` once calls to the result pause. @param {() => unknown} action */
 export function settled(action) {
   let timer = 0;

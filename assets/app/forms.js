@@ -17,10 +17,23 @@ export function clearErrors(part) {
   }
 }
 
+/** @param {Element} form @param {string} name as the API calls it */
+const named = (form, name) => form.querySelector(`[data-field="${CSS.escape(name)}"], [name="${CSS.escape(name)}"]`);
+
+/** Puts labels in place of the API's names, which start a message or are in camel case. @param {Element} form @param {string} text */
+function inLabels(form, text) {
+  return text.replace(/^[a-z][\w.[\]]*|(?<= )[a-z]+[A-Z]\w*/g, (name) => {
+    const input = named(form, name);
+    if (!(input instanceof HTMLInputElement || input instanceof HTMLSelectElement)) return name;
+    const label = input.ariaLabel ?? input.labels?.[0]?.textContent?.trim();
+    return label ? `“${label}”` : name;
+  });
+}
+
 /** The control for `rules[0].url`, or else for `rules[0]`, or else for `rules`. @param {Element} form */
 function blamed(form, field = "") {
   for (let name = field; name; name = name.replace(/(\.[^.[]*|\[[^[]*|^[^.[]*)$/, "")) {
-    const found = form.querySelector(`[data-field="${CSS.escape(name)}"], [name="${CSS.escape(name)}"]`);
+    const found = named(form, name);
     if (found instanceof HTMLElement) return found;
   }
   return null;
@@ -53,7 +66,7 @@ function place(form, text, input, focus = true) {
 export function showProblem(form, error, focus = true) {
   if (!(error instanceof Problem)) throw error;
   clearErrors(form);
-  place(form, error.message, blamed(form, error.field), focus);
+  place(form, inLabels(form, error.message), blamed(form, error.field), focus);
 }
 
 /**

@@ -6,6 +6,7 @@ import { bare, counted, moment, readable, when } from "./format.js";
 import { showQr } from "./qr.js";
 import { avatar, badge, confirmFirst, copy, iconButton } from "./ui.js";
 
+export const BARRED = "Visitors are turned away: an admin has blocked its target's host or banned its creator.";
 const STATUSES = {
   active: ["Active", "good"],
   scheduled: ["Scheduled", "accent"],
@@ -17,7 +18,10 @@ const STATUSES = {
 /** @param {{id: string}} link */
 export const pageOf = (link) => `${base}/app/links/${link.id}`;
 /** @param {Link} link */
-export const statusOf = (link) => badge(STATUSES[link.status][0], `dot ${STATUSES[link.status][1]}`);
+export function statusOf({ status, barred }) {
+  if (!barred) return badge(STATUSES[status][0], `dot ${STATUSES[status][1]}`);
+  return Object.assign(badge("Blocked", "dot bad"), { title: BARRED });
+}
 /** Drawn here, since fetching the target's icon would tell its host. @param {Link} link */
 export const markOf = (link) =>
   avatar(
@@ -30,7 +34,9 @@ export const tagsOf = (link) =>
   link.tags.map((tag) => h("a", { class: "badge tag", href: `${base}/app${search({ tag })}` }, tag));
 
 /** @param {Link} link */
-export function targetOf({ url }) {
+export function targetOf({ url, variants }) {
+  if (variants.length)
+    return h("span", { class: "target" }, icon("split"), `Split between ${counted(variants.length, "target")}`);
   return h(
     "span",
     { class: "target" },

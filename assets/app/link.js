@@ -6,7 +6,7 @@ import { readable, when } from "./format.js";
 import { onSubmit } from "./forms.js";
 import { showHistory } from "./history.js";
 import { linkForm } from "./link-form.js";
-import { askToDelete, markOf, pageOf, signsOf, statusOf, tagsOf, targetOf } from "./link-row.js";
+import { BARRED, askToDelete, markOf, pageOf, signsOf, statusOf, tagsOf, targetOf } from "./link-row.js";
 import { showQr } from "./qr.js";
 import { offerTags } from "./scope.js";
 import { showStats } from "./stats.js";
@@ -28,6 +28,7 @@ fill(
       statusOf(link),
     ),
     h("div", {}, targetOf(link)),
+    link.barred && h("p", { class: "hint bad" }, BARRED),
     h(
       "div",
       { class: "wrap" },

@@ -2,7 +2,7 @@
 
 import { base, get, latestOnly, may, search, send } from "./api.js";
 import { BULK_ACTIONS } from "./bulk.js";
-import { control, fill, find, h, icon, onClick, settled, valuesOf } from "./dom.js";
+import { control, fill, find, h, icon, keepFocus, onClick, settled, valuesOf } from "./dom.js";
 import { counted } from "./format.js";
 import { onSubmit } from "./forms.js";
 import { linkForm } from "./link-form.js";
@@ -72,8 +72,11 @@ function row(link) {
 /** @type {import("./bulk.js").Changed} */
 function changed(id, now) {
   if (!shown.delete(id)) return;
-  find(`[data-id="${id}"]`).replaceWith(...(now ? [row(now)] : []));
+  const old = find(`[data-id="${id}"]`);
+  const at = [...list.children].indexOf(old);
+  old.replaceWith(...(now ? [row(now)] : []));
   showFrame();
+  keepFocus(() => boxes()[at] ?? boxes().at(-1) ?? control(filters, "q"));
 }
 
 /** @param {string | null} after */

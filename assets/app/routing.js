@@ -246,6 +246,9 @@ export function splitEditor(target) {
   /** @param {Variant[]} variants */
   function set(variants) {
     fill(list, variants.map(row));
+    const split = variants.length > 0;
+    const note = "Visitors don't get this target while there is a split. Change its variants under Split test.";
+    fill(find("#split-note"), split && note).hidden = !split;
     showShares();
   }
 

@@ -64,7 +64,8 @@ function period({ range, from, to }) {
 
 /** @param {Click[]} clicks @param {boolean} ofOneLink */
 function recentTable(clicks, ofOneLink) {
-  if (!clicks.length) return emptyState("click", "No clicks yet", "Visits by people appear here within seconds.");
+  if (!clicks.length)
+    return emptyState("click", "No clicks in this range", "Visits by people appear here within seconds.");
   const rows = clicks.map((click) => [
     ...(ofOneLink
       ? []
@@ -91,6 +92,8 @@ export function showStats(link) {
   const filters = new Map([...opened].filter(([name]) => BREAKDOWNS.some(({ filter }) => filter === name)));
   /** The newest clicks as last drawn, and when. */
   let [seen, drawnAt, loading] = ["", 0, 0];
+  /** By tag and domain. @type {Map<string, number>} */
+  const undatedCounts = new Map();
 
   function selection() {
     const chosen = valuesOf(form);
@@ -122,13 +125,24 @@ export function showStats(link) {
     return ranking(title, entries, filter ? stats.clicks - stats.undatedClicks : stats.bots, isServed);
   }
 
-  /** @param {Stats} stats @param {Page<Link> | undefined} top */
-  function show(stats, top) {
+  /** The API counts undated clicks only where no range or filter applies. @param {Query} query @param {AbortSignal} latest */
+  async function countUndated({ tag, domain }, latest) {
+    const key = search({ tag, domain });
+    if (!undatedCounts.has(key))
+      undatedCounts.set(key, (await get(`${scope}/stats`, { tag, domain, limit: 1 }, latest)).undatedClicks);
+    return undatedCounts.get(key) ?? 0;
+  }
+
+  /** @param {Stats} stats @param {Page<Link> | undefined} top @param {number} undated */
+  function show(stats, top, undated) {
     for (const total of /** @type {const} */ (["clicks", "visitors", "scans", "bots"]))
       fill(find(`[data-total=${total}]`), number(stats[total]));
     draw(stats);
-    const undated = `${counted(stats.undatedClicks, "imported click")} without a date: in the total, but not in the chart or the lists.`;
-    fill(find("#undated"), undated).hidden = !stats.undatedClicks;
+    const where = stats.undatedClicks
+      ? "in the total, but not in the chart or the lists"
+      : "counted only under All time, with no filter";
+    const note = `${counted(stats.undatedClicks || undated, "imported click")} without a date: ${where}.`;
+    fill(find("#undated"), note).hidden = !stats.undatedClicks && !undated;
     const links = top?.items.map(({ id, shortUrl, title, url, clicks }) => ({
       label: readable(shortUrl),
       note: title ?? bare(url),
@@ -148,6 +162,7 @@ export function showStats(link) {
       Promise.all([
         get(`${scope}/stats`, { ...query, interval, limit: 100 }, latest),
         link ? undefined : get("/stats/top-links", { ...query, limit: 50 }, latest),
+        countUndated(query, latest),
       ]);
     loading++;
     try {
@@ -200,6 +215,7 @@ export function showStats(link) {
       "Erase",
       async () => {
         await send("DELETE", `${scope}/clicks`);
+        undatedCounts.clear();
         toast("Clicks erased");
         await refresh();
       },

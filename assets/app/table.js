@@ -1,7 +1,7 @@
 // Tables, and lists that load a page at a time.
 
 import { get, latestOnly } from "./api.js";
-import { fill, h } from "./dom.js";
+import { fill, h, keepFocus } from "./dom.js";
 import { avatar } from "./ui.js";
 
 /** @typedef {import("./dom.js").Child} Child */
@@ -42,7 +42,9 @@ export function pagedTable(place, { path, query, headings, row, empty }) {
     const page = await get(path, { ...query?.(), cursor, limit: 100 }, signal());
     const items = [...shown, ...page.items];
     const more = h("button", { class: "quiet more", click: () => load(items, page.nextCursor) }, "Show more");
+    const inUse = place.contains(document.activeElement) || document.querySelector("dialog[open]");
     fill(place, items.length ? table(headings, items.map(row)) : empty, page.nextCursor && more);
+    if (inUse) keepFocus(() => Object.assign(place, { tabIndex: -1 }));
   }
   const reload = () => load([], null);
   reload();

@@ -45,6 +45,7 @@ interface Link {
   tags: string[];
   aliases: string[];
   status: "active" | "scheduled" | "expired" | "disabled" | "exhausted";
+  barred?: true;
   clicks: number;
   createdAt: string;
   startsAt: string | null;

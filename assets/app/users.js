@@ -1,10 +1,11 @@
 // The admin's list of users.
 
-import { context, send } from "./api.js";
+import { send } from "./api.js";
+import { banButton } from "./ban.js";
 import { control, find, onClick, settled, stamp } from "./dom.js";
 import { when } from "./format.js";
 import { pagedTable, person } from "./table.js";
-import { badge, confirmFirst, dialog, emptyState, reveal, smallButton } from "./ui.js";
+import { badge, dialog, emptyState, reveal, smallButton } from "./ui.js";
 
 const SWITCHES = /** @type {const} */ (["admin", "active", "selfRegistered"]);
 const search = find("#search", HTMLInputElement);
@@ -43,17 +44,6 @@ function add() {
 }
 
 /** @param {User} user */
-function banning(user) {
-  if (user.banned) return smallButton("Unban", () => change(user, { banned: false }));
-  const warning = "Their sign-ins, their keys and every link they made stop at once. You can undo it.";
-  return smallButton(
-    "Ban",
-    () => confirmFirst(`Ban ${user.name}?`, warning, "Ban", () => change(user, { banned: true })),
-    "risky",
-  );
-}
-
-/** @param {User} user */
 const standing = ({ banned, active }) =>
   banned ? badge("Banned", "dot bad") : active ? badge("Active", "dot good") : badge("Deactivated", "dot");
 
@@ -66,11 +56,7 @@ const reload = pagedTable(find("#users"), {
     person(user),
     [standing(user), user.admin && badge("Admin", "accent")],
     when(user.createdAt),
-    [
-      smallButton("Edit", () => edit(user)),
-      smallButton("Reset link", () => handOver(user)),
-      user.id !== context.me?.id && banning(user),
-    ],
+    [smallButton("Edit", () => edit(user)), smallButton("Reset link", () => handOver(user)), banButton(user, reload)],
   ],
   empty: emptyState("search", "No one matches", "Search looks in names and email addresses."),
 });

@@ -203,6 +203,30 @@ async fn a_blocked_host_stops_old_links_and_new_ones_until_it_is_unblocked() {
 }
 
 #[tokio::test]
+async fn an_admin_traces_a_short_url_to_its_creator_and_sees_what_is_barred() {
+    let app = App::with(&[("ALLOW_ANONYMOUS", "true")]).await;
+    let (admin, owner) = (app.admin(), Person::new(&app, "owner").await);
+    let made = owner.api.link(json!({"url": "https://example.com/", "forwardPath": true})).await;
+    let anonymous = app.anonymous().link(json!({"url": "https://spam.example/"})).await;
+    let trace = |link: &Value, rest: &str| format!("/admin/link?shortUrl={}{rest}", text(link, "shortUrl"));
+    for rest in ["", "/", "%3Fqr", "/a/b"] {
+        let found = admin.get(&trace(&made, rest)).await.expect(200);
+        assert_eq!(found["link"], made);
+        assert_eq!(text(&found["workspace"], "name"), "owner");
+        assert_eq!(text(&found["creator"], "id"), owner.id);
+    }
+    assert!(made.get("barred").is_none());
+    admin.get(&trace(&anonymous, "/a")).await.expect(404);
+
+    admin.patch(&owner.path("users"), json!({"banned": true})).await.expect(200);
+    admin.post("/blocked-hosts", json!({"host": "spam.example"})).await.expect(201);
+    assert_eq!(admin.get(&trace(&made, "")).await.expect(200)["link"]["barred"], true);
+    let found = admin.get(&trace(&anonymous, "")).await.expect(200);
+    assert_eq!(found["link"]["barred"], true);
+    assert!(found["creator"].is_null());
+}
+
+#[tokio::test]
 async fn an_admin_can_enter_any_workspace_but_not_lock_themselves_out() {
     let app = App::with(&[("ALLOW_ANONYMOUS", "true")]).await;
     let admin = Person::of(&app, &redeem(&app, &first_admin_token(&app), "admin").await);

@@ -35,6 +35,7 @@ mod outcomes {
     pub const MANAGE_IT: Expected =    [401, 401, 403, 403, 403, 403, 403, OK,  404, OK,  OK];
     pub const OTHERS_KEY: Expected =   [401, 401, 403, 403, 403, 404, 404, OK,  404, OK,  OK];
     pub const ADMIN: Expected =        [401, 401, 403, 403, 403, 403, 403, 403, 403, OK,  OK];
+    pub const TRACE: Expected =        [401, 401, 403, 403, 403, 403, 403, 403, 403, 400, 400];
     pub const PAGE: Expected =         [IN,  IN,  IN,  IN,  IN,  OK,  OK,  OK,  OK,  OK,  IN];
     pub const LINK_PAGE: Expected =    [IN,  IN,  IN,  IN,  IN,  OK,  OK,  OK,  404, OK,  IN];
     pub const EDIT_PAGE: Expected =    [IN,  IN,  IN,  IN,  IN,  403, OK,  OK,  404, OK,  IN];
@@ -104,6 +105,7 @@ const ROUTES: &[(&str, &str, Expected)] = &[
     ("POST /api/v1/users", r#"{"name": "New", "email": "$new@example.com"}"#, ADMIN),
     ("PATCH /api/v1/users/{id}", NAME, ADMIN),
     ("POST /api/v1/users/{id}/reset-link", "", ADMIN),
+    ("GET /api/v1/admin/link?shortUrl=elsewhere", "", TRACE),
     ("GET /api/v1/blocked-hosts", "", ADMIN),
     ("POST /api/v1/blocked-hosts", r#"{"host": "$new.example"}"#, ADMIN),
     ("DELETE /api/v1/blocked-hosts/{host}", "", ADMIN),

@@ -6,7 +6,7 @@ import { test } from "node:test";
 
 import jsQR from "jsqr";
 
-import { asAdmin, open, press, see, submit, type } from "./support.js";
+import { asAdmin, audit, open, press, see, submit, type } from "./support.js";
 
 /** @param {import("./support.js").Tab} tab @param {string} name */
 const unfold = (tab, name) => tab.locator("summary", { hasText: name }).click();
@@ -212,7 +212,7 @@ test("a file is tried, imported with a report, and exported again", async (t) =>
   const { site, tab } = await asAdmin(t);
   await open(tab, "Import & export");
   const buffer = Buffer.from(
-    "code,url\nmenu,https://example.com/menu\nbad,javascript:void(0)\n,https://example.com/new\n",
+    "code,url,clicks\nmenu,https://example.com/menu,500\nbad,javascript:void(0),0\n,https://example.com/new,0\n",
   );
   await tab.locator("input[type=file]").setInputFiles({ name: "old.csv", mimeType: "text/csv", buffer });
   await press(tab, "Dry run");
@@ -227,4 +227,52 @@ test("a file is tried, imported with a report, and exported again", async (t) =>
     const file = readFileSync(await download.path(), "utf8");
     assert(file.includes("https://example.com/menu") && file.includes(generated.code), `${button}: ${file}`);
   }
+  const [menu] = (await site.api("GET", "/links?code=menu")).items;
+  await tab.goto(`${site.url}/app/links/${menu.id}`);
+  await see(tab, "500 imported clicks without a date: counted only under All time");
+});
+
+test("the list tells of a block, a split and a title on a phone, and keeps typed tags and the focus", async (t) => {
+  const { site, tab } = await asAdmin(t, { refusals: [400], viewport: { width: 375, height: 700 } });
+  await site.api("POST", "/domains", { name: "bücher.test" });
+  const variants = ["a", "b"].map((path) => ({ url: `https://example.com/${path}`, weight: 1 }));
+  const split = await site.api("POST", "/links", { url: "https://example.com/", title: "Poster", variants });
+  const spam = await site.api("POST", "/links", { url: "https://spam.example/", domain: "bücher.test", code: "win" });
+  await site.api("POST", "/blocked-hosts", { host: "spam.example" });
+  await tab.reload();
+  for (const text of [/^Blocked$/, "Split between 2 targets", "Poster", "bücher.test"])
+    await see(tab.locator("#links"), text);
+
+  await tab.getByLabel("Select all").check();
+  await press(tab, "Tag");
+  await type(tab, { "Tags to add": "x".repeat(120) });
+  await press(tab, "Add tags");
+  await tab.locator("#added-tags[aria-invalid]").waitFor();
+  await press(tab, "Cancel");
+  await press(tab, "Disable");
+  await tab.locator("#links input:focus").waitFor();
+
+  await tab.goto(`${site.url}/app/links/${split.id}/edit`);
+  await see(tab, "Visitors don't get this target");
+  await type(tab, { Expires: "2090-01-01T00:00", Starts: "2091-01-01T00:00" });
+  await press(tab, "Save changes");
+  await see(tab, "“Starts” must be before “Expires”");
+
+  await tab.goto(`${site.url}/app/blocked`);
+  await type(tab, { "Short URL": spam.shortUrl });
+  await press(tab, "Trace");
+  await see(tab, "No account");
+  await audit(tab);
+  await submit(tab, "Open link");
+  await see(tab, "Visitors are turned away");
+});
+
+test("arrow keys step through workspaces, and Enter switches", async (t) => {
+  const { site, tab } = await asAdmin(t);
+  await site.api("POST", "/workspaces", { name: "Other" });
+  await tab.reload();
+  await tab.getByLabel("Workspace").press("ArrowDown");
+  await see(tab, /^Switch$/);
+  await Promise.all([tab.waitForEvent("load"), tab.keyboard.press("Enter")]);
+  assert.notEqual(await tab.getByLabel("Workspace").inputValue(), "1");
 });

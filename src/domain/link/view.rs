@@ -25,6 +25,9 @@ pub struct LinkView {
     pub title: Option<String>,
     pub tags: Vec<String>,
     pub status: Status,
+    /// Only when true: its target's host is blocked or its creator is banned, whatever `status` says.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub barred: bool,
     /// Visits by people.
     pub clicks: u64,
     pub created_at: Time,
@@ -52,6 +55,7 @@ pub struct LinkView {
 
 impl LinkView {
     pub fn new(link: Link, clicks: u64, site: &Site, secret: &Secret, now: Time) -> Self {
+        let barred = site.is_banned(link.creator) || site.blocks(link.content.target.as_str());
         let (status, terms) = (link.status(now), link.content.terms);
         Self {
             id: secret.public_id(link.id),
@@ -62,6 +66,7 @@ impl LinkView {
             title: link.content.title,
             tags: link.content.tags,
             status,
+            barred,
             clicks,
             created_at: link.created_at,
             updated_at: link.updated_at,

@@ -1,4 +1,4 @@
-//! `/users` and `/blocked-hosts`, which are for admins.
+//! `/users`, `/blocked-hosts` and `/admin/link`, which are for admins.
 
 use std::sync::Arc;
 
@@ -17,7 +17,7 @@ use crate::domain::account::{BlockedHost, User};
 use crate::domain::caller::Caller;
 use crate::domain::page::Page;
 use crate::service::Service;
-use crate::service::accounts::{OneTimeLink, UserEdit, UserFields, Window};
+use crate::service::accounts::{OneTimeLink, TracedLink, UserEdit, UserFields, Window};
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -26,6 +26,7 @@ pub fn routes() -> Routes {
         .routes(routes!(reset_link))
         .routes(routes!(list_blocked_hosts, block_host))
         .routes(routes!(unblock_host))
+        .routes(routes!(trace_link))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -45,6 +46,27 @@ struct UserQuery {
 #[serde(deny_unknown_fields)]
 struct HostToBlock {
     host: String,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[into_params(parameter_in = Query)]
+struct Reported {
+    /// With its scheme. An alias, a query and a forwarded path are understood.
+    short_url: String,
+}
+
+/// Trace a short URL
+///
+/// Finds its link in any workspace, and who made it.
+#[utoipa::path(get, path = "/admin/link", tag = "Admin", params(Reported),
+    responses((status = 200, description = "The link, its workspace and its creator", body = TracedLink)))]
+async fn trace_link(
+    State(service): State<Arc<Service>>,
+    caller: Caller,
+    Query(reported): Query<Reported>,
+) -> Result<Json<TracedLink>> {
+    service.trace_link(&caller, &reported.short_url).await.map(Json)
 }
 
 /// List users

@@ -29,9 +29,9 @@ macro_rules! files {
 
 const FILES: &[(&str, &str)] = files! {
     styles: "base" "controls" "layout" "links" "stats";
-    scripts: "account" "analytics" "api" "blocked" "bulk" "chart" "chips" "dom" "domains" "door" "format" "forms"
-        "history" "keys" "link" "link-form" "link-row" "links" "members" "qr" "ranking" "routing" "scope" "shell" "stats"
-        "table" "transfer" "trial" "ui" "unknown" "users" "utm";
+    scripts: "account" "analytics" "api" "ban" "blocked" "bulk" "chart" "chips" "dom" "domains" "door"
+        "format" "forms" "history" "keys" "link" "link-form" "link-row" "links" "members" "qr" "ranking" "routing"
+        "scope" "shell" "stats" "table" "transfer" "trial" "ui" "unknown" "users" "utm";
 };
 
 /// Part of every asset's path, so that browsers may keep them for good.

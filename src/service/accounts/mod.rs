@@ -4,12 +4,14 @@ mod blocks;
 mod keys;
 mod sign_in;
 mod tickets;
+mod trace;
 mod users;
 mod workspaces;
 
 pub use self::keys::{CreatedKey, KeyFields};
 pub use self::sign_in::{Me, NewAccount, PasswordChange, SIGN_IN_LIFE, SignedIn};
 pub use self::tickets::{InvitationFields, OneTimeLink, Redemption, TicketView};
+pub use self::trace::TracedLink;
 pub use self::users::{UserEdit, UserFields};
 use super::Service;
 use super::password::MAX_BYTES;
