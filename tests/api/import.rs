@@ -162,3 +162,26 @@ async fn strangers_and_oversized_files_are_refused_before_the_upload() {
     stream.read_exact(&mut status).await.unwrap();
     assert_eq!(&status, b"HTTP/1.1 413");
 }
+
+#[tokio::test]
+async fn each_code_of_a_row_works_or_is_reported() {
+    let app = App::start().await;
+    for code in ["re1", "re2", "mine"] {
+        app.link_to(code, &format!("https://example.com/{code}")).await;
+    }
+    let file = "Link,Custom Link,Destination URL,Aliases\n\
+                b.test/AAA,b.test/re1,example.com/re1,\n\
+                b.test/BBB,,example.com/re2,re2\n\
+                b.test/CCC,b.test/app,example.com/c,\n\
+                b.test/DDD,b.test/mine,example.com/d,\n\
+                b.test/EEE,,example.com/e,mine|a+b|FFF\n";
+    let rehearsed = send(&app.admin(), "?dryRun=true", file).await.expect(200);
+    assert_eq!(tally(&rehearsed), (5, 0, vec![4, 5, 6, 6]));
+    assert_eq!(import(&app, file).await, rehearsed);
+    assert_eq!(tally(&import(&app, file).await), (0, 5, vec![4, 5, 6, 6]));
+    for (code, path) in
+        [("AAA", "re1"), ("BBB", "re2"), ("CCC", "c"), ("DDD", "d"), ("FFF", "e"), ("mine", "mine")]
+    {
+        assert_eq!(app.visit(code).await.location(), format!("https://example.com/{path}"));
+    }
+}

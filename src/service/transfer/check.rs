@@ -27,6 +27,8 @@ pub enum Step {
 pub struct Wanted {
     pub line: u64,
     pub old_short_url: String,
+    /// Each alias, with its old short URL.
+    pub old_aliases: Vec<(String, String)>,
     pub link: Box<NewLink>,
     /// For a row that had no code, how many of those derived for it were taken.
     pub clashes: Option<usize>,
@@ -78,7 +80,7 @@ impl Checker {
         let Entry { mut fields, names, host, imported, warnings } = match item {
             Item::Link(entry) => *entry,
             Item::Unreadable(reason) => {
-                return steps.push(failure(line, String::new(), String::new(), reason));
+                return steps.push(Step::Say(failure(line, String::new(), String::new(), reason)));
             }
             Item::Remark(reason) => return steps.push(Step::Say(Event::Warning { line, reason })),
         };
@@ -95,18 +97,42 @@ impl Checker {
             places.push((self.domain(host.as_deref(), line, steps), Vec::new()));
         }
         let (mut imported, mut places) = (imported, places.into_iter().peekable());
-        while let Some((domain, names)) = places.next() {
+        while let Some((domain, mut names)) = places.next() {
             let fields = if places.peek().is_some() { fields.clone() } else { std::mem::take(&mut fields) };
             let url = fields.url.clone().flatten().unwrap_or_default();
+            if names.len() > 1 {
+                names.retain(|name| {
+                    let code = Code::parse(&self.code(name.clone()));
+                    let Err(error) = code.and_then(|code| code.check_not_reserved(domain)) else {
+                        return true;
+                    };
+                    let old = old_short_url(name);
+                    let reason = format!("{} does not carry over. {}", quote(&old), error.detail);
+                    steps.push(Step::Say(failure(line, old, url.clone(), reason)));
+                    false
+                });
+                if names.is_empty() {
+                    continue;
+                }
+            }
+            let old_aliases =
+                names.iter().skip(1).map(|name| (self.code(name.clone()), old_short_url(name))).collect();
             let (old_short_url, clashes) =
                 (names.first().map(old_short_url).unwrap_or_default(), names.is_empty().then_some(0));
             steps.push(match self.link(fields, domain, names, imported.clone()) {
                 Ok(link) => {
-                    Step::Store(Wanted { line, old_short_url, link, clashes, warnings: warnings.clone() })
+                    imported.clicks = 0;
+                    Step::Store(Wanted {
+                        line,
+                        old_short_url,
+                        old_aliases,
+                        link,
+                        clashes,
+                        warnings: warnings.clone(),
+                    })
                 }
-                Err(error) => failure(line, old_short_url, url, error.detail),
+                Err(error) => Step::Say(failure(line, old_short_url, url, error.detail)),
             });
-            imported.clicks = 0;
         }
     }
 
@@ -176,14 +202,14 @@ fn old_short_url(name: &Name) -> String {
     }
 }
 
-fn failure(line: u64, mut old_short_url: String, mut url: String, mut reason: String) -> Step {
+pub fn failure(line: u64, mut old_short_url: String, mut url: String, mut reason: String) -> Event {
     // What was refused may be megabytes long.
     for text in [&mut old_short_url, &mut url, &mut reason] {
         text.truncate(text.floor_char_boundary(1000));
         text.shrink_to_fit();
     }
     let short_url = String::new();
-    Step::Say(Event::Row(RowResult { line, outcome: Outcome::Failed, old_short_url, short_url, url, reason }))
+    Event::Row(RowResult { line, outcome: Outcome::Failed, old_short_url, short_url, url, reason })
 }
 
 impl Service {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::check::{Step, Wanted};
+use super::check::{Step, Wanted, failure};
 use super::{Event, Outcome, RowResult, Totals};
 use crate::domain::claim::{Claim, Clash, Ledger};
 use crate::domain::code::Code;
@@ -30,6 +30,38 @@ enum Fate {
     Created,
     AlreadyThere,
     Refused(Error),
+    /// Another link has this one of its several codes. If that leads elsewhere, the error says so.
+    Without(Code, Option<Error>),
+}
+
+impl Wanted {
+    /// Gives up one of several codes, and returns the old short URL that it stood for.
+    fn give_up(&mut self, code: &Code) -> String {
+        let old = |code: &Code| {
+            let found = self.old_aliases.iter().find(|(alias, _)| alias == code.as_str());
+            found.map_or(code.as_str(), |(_, url)| url).to_owned()
+        };
+        self.link.content.aliases.retain(|alias| alias != code);
+        if code != code_of(&self.link) {
+            return old(code);
+        }
+        let next = self.link.content.aliases.remove(0);
+        let given_up = std::mem::replace(&mut self.old_short_url, old(&next));
+        self.link.naming = Naming::Custom(next);
+        self.link.imported.iter_mut().for_each(|imported| imported.case_sensitive = false);
+        given_up
+    }
+}
+
+fn codes_of(link: &NewLink) -> impl Iterator<Item = &Code> {
+    std::iter::once(code_of(link)).chain(&link.content.aliases)
+}
+
+/// The code that a clash is about, if the link has another to go on with.
+fn spare_code<'a>(link: &'a NewLink, clash: &Error) -> Option<&'a Code> {
+    codes_of(link).find(|&code| code != code_of(link))?;
+    let named = clash.detail.strip_prefix("The code ")?.split(' ').next()?;
+    codes_of(link).find(|code| code.as_str() == named)
 }
 
 fn code_of(link: &NewLink) -> &Code {
@@ -53,11 +85,27 @@ impl Settlement {
                 |(step, fate)| if let Step::Store(wanted) = step { Some((wanted, fate)) } else { None },
             )
             .collect();
+        let mut lost = Vec::new();
         while !open.is_empty() {
             let links: Vec<&NewLink> = open.iter().map(|(wanted, _)| &*wanted.link).collect();
             let mut results = self.attempt(&links).await?.into_iter();
             open.retain_mut(|(wanted, fate)| {
                 **fate = results.next().unwrap_or(Fate::Created);
+                if let Fate::Without(code, error) = fate {
+                    let old_short_url = wanted.give_up(code);
+                    if let Some(error) = error.take() {
+                        let url = wanted.link.content.target.as_str().to_owned();
+                        lost.push((wanted.line, failure(wanted.line, old_short_url, url, error.detail)));
+                    } else {
+                        wanted.link.imported.iter_mut().for_each(|imported| imported.clicks = 0);
+                        wanted.warnings.push(format!(
+                            "The code {} already leads to this target, so the row's other codes are a \
+                             separate link, without its click total",
+                            code.as_str()
+                        ));
+                    }
+                    return true;
+                }
                 let Some(clashes) = wanted
                     .clashes
                     .filter(|&clashes| matches!(fate, Fate::Refused(_)) && clashes < MAX_CLASHES)
@@ -70,16 +118,25 @@ impl Settlement {
             });
         }
         let mut events = Vec::new();
+        lost.sort_by_key(|(line, _)| *line);
+        let mut lost = lost.into_iter().peekable();
         for (step, fate) in steps.into_iter().zip(fates) {
             match step {
-                Step::Store(wanted) => self.account(wanted, fate, &mut events),
-                Step::Say(event) => {
-                    self.totals.failed += u64::from(matches!(event, Event::Row(_)));
-                    events.push(event);
+                Step::Store(wanted) => {
+                    while let Some((_, event)) = lost.next_if(|(line, _)| *line <= wanted.line) {
+                        self.say(event, &mut events);
+                    }
+                    self.account(wanted, fate, &mut events);
                 }
+                Step::Say(event) => self.say(event, &mut events),
             }
         }
         Ok(events)
+    }
+
+    fn say(&mut self, event: Event, events: &mut Vec<Event>) {
+        self.totals.failed += u64::from(matches!(event, Event::Row(_)));
+        events.push(event);
     }
 
     fn account(&mut self, wanted: Wanted, fate: Fate, events: &mut Vec<Event>) {
@@ -88,6 +145,7 @@ impl Settlement {
             Fate::Created => (Outcome::Created, &mut self.totals.created, warnings.join(". ")),
             Fate::AlreadyThere => (Outcome::Skipped, &mut self.totals.skipped, String::new()),
             Fate::Refused(error) => (Outcome::Failed, &mut self.totals.failed, error.detail),
+            Fate::Without(..) => unreachable!("a link that gives up a code is tried again"),
         };
         *total += 1;
         if outcome == Outcome::Created {
@@ -123,17 +181,25 @@ impl Settlement {
         let holders: HashMap<LinkId, Link> = holders.into_iter().map(|link| (link.id, link)).collect();
         let fate = |(wanted, clash): (&&NewLink, Option<Clash>)| {
             let Some(Clash { mut error, holder }) = clash else { return Fate::Created };
-            let holder = holder.filter(|_| error.field.as_deref() == Some("code"));
+            let spare = spare_code(wanted, &error).cloned();
+            let there =
+                |code: Option<Code>| code.map_or(Fate::AlreadyThere, |code| Fate::Without(code, None));
             let own = |link: &&Link| link.workspace == wanted.workspace;
             match (holder, holder.and_then(|id| holders.get(&id)).filter(own)) {
-                (_, Some(link)) if link.content.target == wanted.content.target => return Fate::AlreadyThere,
-                (Some(id), _) if id == service.rehearsed_id(wanted) => return Fate::AlreadyThere,
+                (_, Some(link)) if link.content.target == wanted.content.target => {
+                    let has_all = || codes_of(wanted).all(|code| link.codes().any(|held| held == code));
+                    return there(spare.filter(|_| !has_all()));
+                }
+                (Some(id), _) if id == service.rehearsed_id(wanted) => return there(spare),
                 (Some(id), link) if link.is_some() || id.0 < 0 => {
                     error.detail += " by a link to another target"
                 }
                 _ => {}
             }
-            Fate::Refused(error)
+            match spare {
+                Some(code) => Fate::Without(code, Some(error)),
+                None => Fate::Refused(error),
+            }
         };
         Ok(links.iter().zip(clashes).map(fate).collect())
     }

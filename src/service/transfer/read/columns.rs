@@ -42,7 +42,8 @@ const NAMES: [(Field, &str); 25] = [
     ),
     (
         Field::Code,
-        "shortcode code customcode keyword customslug slug alias backhalf shortname address source",
+        "shortcode code customcode keyword customslug slug alias backhalf shortname address source \
+         customname customalias customkeyword custombackhalf shortkey key",
     ),
     (Field::ShortUrl, "shorturl shortlink shortenedurl bitlink short link"),
     (Field::CustomUrls, "customlink customlinks custombitlink custombitlinks"),
@@ -57,10 +58,11 @@ const NAMES: [(Field, &str); 25] = [
     (Field::Spent, "spent total"),
     (Field::CreatedAt, "createdat datecreated created createdon createddate creationdate timestamp date"),
     (Field::UpdatedAt, "updatedat"),
-    (Field::StartsAt, "startsat validsince validfrom"),
+    (Field::StartsAt, "startsat validsince validfrom startson"),
     (
         Field::ExpiresAt,
-        "expiresat validuntil expirein expireat expirytime expirydate expirationdate expires expiry",
+        "expiresat validuntil expirein expireat expirytime expirydate expirationdate expires expiry \
+         expiration expireson expireon expiredate expiresdate expirationtime validto validtill",
     ),
     (Field::MaxClicks, "maxclicks maxvisits clicklimit"),
     (Field::Protected, "haspassword password protected"),

@@ -15,6 +15,14 @@ use crate::domain::target::with_scheme;
 /// More than any link has had, and few enough that no sum of them overflows.
 const MAX_COUNT: i64 = 100_000_000_000;
 
+/// How a URL that was shortened for display shows it.
+pub const ELLIPSES: [&str; 2] = ["...", "…"];
+
+fn means_none(text: &str) -> bool {
+    const NONE: [&str; 7] = ["-", "–", "—", "n/a", "na", "none", "null"];
+    NONE.iter().any(|none| none.eq_ignore_ascii_case(text))
+}
+
 #[derive(Clone, Debug)]
 pub struct Entry {
     /// Everything but the codes and the domain.
@@ -49,6 +57,10 @@ pub fn read(columns: &Columns, cells: &[&str], calendar: &Calendar) -> Result<Bo
     let target = row.value(Field::Target).ok_or("The row has no target")?;
     if target.contains(['\n', '\r']) {
         return Err("The target holds a line break".into());
+    }
+    let is_own_sheet = columns.dialect == Dialect::Other && !columns.verbatim;
+    if is_own_sheet && ELLIPSES.iter().any(|dots| target.ends_with(dots)) {
+        return Err("The target ends in an ellipsis, so it looks cut short: give the whole URL".into());
     }
     let mut fields = match row.value(Field::Options).filter(|options| options.starts_with('{')) {
         Some(options) => {
@@ -104,9 +116,7 @@ impl<'a> Row<'a> {
 
     /// For dates and numbers, where people have words for none.
     fn measure(&self, field: Field) -> Option<Cow<'a, str>> {
-        const NONE: [&str; 7] = ["-", "–", "—", "n/a", "na", "none", "null"];
-        let text =
-            self.value(field).filter(|text| !NONE.iter().any(|none| none.eq_ignore_ascii_case(text)))?;
+        let text = self.value(field).filter(|text| !means_none(text))?;
         Some(if text.is_ascii() { text.into() } else { text.nfkc().collect::<String>().into() })
     }
 
@@ -184,7 +194,10 @@ impl<'a> Row<'a> {
     }
 
     fn names(&self, host: Option<&str>) -> Result<Vec<Name>, String> {
-        let short = self.value(Field::ShortUrl).map(|text| self.name(text));
+        // Where a bare code may stand, a word such as `na` is one.
+        let is_exact = self.columns.verbatim || self.columns.dialect == Dialect::Linklet;
+        let is_given = |text: &str| is_exact || !means_none(text) || text.chars().all(char::is_alphabetic);
+        let short = self.value(Field::ShortUrl).filter(|text| is_given(text)).map(|text| self.name(text));
         let own = match (self.value(Field::Code), short) {
             (Some(code), _) if code.contains("://") => Some(self.name(code)),
             (Some(code), short) => {
@@ -194,17 +207,20 @@ impl<'a> Row<'a> {
             (None, short) => short,
         };
         let mut names: Vec<Name> = own.into_iter().collect();
-        for alias in self.list(Field::Aliases) {
+        for alias in self.list(Field::Aliases).into_iter().filter(|alias| is_given(alias)) {
             names.push(Name { host: names.first().and_then(|own| own.host.clone()), ..bare(&alias) });
         }
         if host.is_some() {
             names.iter_mut().for_each(|name| name.host = host.map(str::to_owned));
         }
         let custom = self.list(Field::CustomUrls);
-        names.splice(..0, custom.iter().flat_map(|urls| urls.split_whitespace()).map(|url| self.name(url)));
-        match names.iter().find(|name| name.code.is_empty()) {
-            Some(_) => Err("The short URL has no code: give its domain a root redirect instead".into()),
-            None => Ok(names),
+        let custom = custom.iter().flat_map(|urls| urls.split_whitespace()).filter(|url| !means_none(url));
+        names.splice(..0, custom.map(|url| self.name(url)));
+        match &names[..] {
+            [only] if only.code.is_empty() => {
+                Err("The short URL has no code: give its domain a root redirect instead".into())
+            }
+            _ => Ok(names),
         }
     }
 

@@ -1,5 +1,7 @@
 //! Finds the table of links in a sheet: its header if it has one, and else what its columns must be.
 
+use std::cell::Cell;
+
 use super::columns::{Columns, Field, normalise};
 use super::{Raw, Sink, quote};
 use crate::domain::Result;
@@ -11,11 +13,18 @@ pub const SAMPLE_ROWS: usize = 200;
 
 pub const NO_TABLE: &str = "No column of targets was found: give it a header such as url";
 
+/// Columns of other shorteners' files that mean nothing here.
+const NEEDLESS: [&str; 3] = ["ip", "id", "linkid"];
+
 pub struct Table {
     pub columns: Columns,
     header: Option<Vec<String>>,
     /// How many rows that aren't empty come before the first link.
     top: usize,
+    /// Without a header, how many cells most rows have, and at least a target, a code and a title.
+    usual_width: usize,
+    /// The columns under the header that aren't read, each with the first line on which it held something.
+    ignored: Vec<(usize, Cell<Option<u64>>)>,
 }
 
 pub fn looks_like_url(cell: &str) -> bool {
@@ -92,7 +101,16 @@ impl Table {
         if columns.place(Field::Target).is_none() {
             columns.set(Field::Target, only_urls(rows, &columns).ok().filter(|&at| at < header.len())?);
         }
-        is_header.then(|| Self { columns, header: Some(header.clone()), top: at + 1 })
+        let is_ignored =
+            |&at: &usize| !columns.uses(at) && !NEEDLESS.contains(&normalise(&header[at]).as_str());
+        let ignored = (0..header.len()).filter(is_ignored).map(|at| (at, Cell::new(None))).collect();
+        is_header.then(|| Self {
+            columns,
+            header: Some(header.clone()),
+            top: at + 1,
+            usual_width: 0,
+            ignored,
+        })
     }
 
     fn by_content(sample: &[Vec<String>]) -> Result<Self, &'static str> {
@@ -114,7 +132,10 @@ impl Table {
         for (field, at) in [(Field::Code, code), (Field::Title, title)] {
             at.into_iter().for_each(|at| columns.set(field, at));
         }
-        Ok(Self { columns, header: None, top })
+        let mut widths: Vec<usize> = rows.iter().map(Vec::len).collect();
+        widths.sort_unstable();
+        let usual_width = widths[(widths.len() - 1) / 2].max(3);
+        Ok(Self { columns, header: None, top, usual_width, ignored: Vec::new() })
     }
 
     pub fn named_columns(&self) -> usize {
@@ -123,6 +144,11 @@ impl Table {
 
     pub fn width(&self) -> Option<usize> {
         self.header.as_ref().map(Vec::len)
+    }
+
+    /// Whether a row without a header has cells to spare, as when a separator in its URL has split that.
+    pub fn is_overfull(&self, cells: &[&str]) -> bool {
+        self.header.is_none() && cells.get(self.usual_width..).is_some_and(|extra| !is_blank(extra))
     }
 
     /// Passes on a row that isn't empty; `index` counts those from 0.
@@ -148,8 +174,31 @@ impl Table {
                 "The row has more cells than the header: put quotes around a value that holds the separator";
             sink(line, Raw::Unreadable(reason.into()))
         } else {
+            for (at, since) in &self.ignored {
+                if since.get().is_none() && cells.get(*at).is_some_and(|cell| !cell.trim().is_empty()) {
+                    since.set(Some(line));
+                }
+            }
             sink(line, Raw::Cells(&self.columns, cells))
         }
+    }
+
+    /// After the last row, names the columns whose data was left behind.
+    pub fn finish(&self, sink: Sink) -> Result<()> {
+        const MOST_NAMED: usize = 50;
+        let first = self.ignored.iter().filter_map(|(_, since)| since.get()).min();
+        let (Some(header), Some(line)) = (&self.header, first) else { return Ok(()) };
+        let name = |at: usize| match header[at].trim() {
+            "" => format!("column {}", at + 1),
+            name => quote(name),
+        };
+        let mut filled = self.ignored.iter().filter(|(_, since)| since.get().is_some());
+        let mut names: Vec<String> = filled.by_ref().take(MOST_NAMED).map(|(at, _)| name(*at)).collect();
+        names.extend(filled.next().map(|_| "and more".to_owned()));
+        sink(
+            line,
+            Raw::Remark(format!("These columns hold data and were not imported: {}", names.join(", "))),
+        )
     }
 
     fn guess(&self) -> String {

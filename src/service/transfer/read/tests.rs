@@ -274,3 +274,50 @@ fn a_workbook_is_read_with_the_urls_behind_its_words() {
 fn a_workbook_that_unpacks_to_too_much_is_refused() {
     assert_eq!(rows(workbook(&" ".repeat(101 << 20))).unwrap_err().code, "too_large");
 }
+
+#[test]
+fn a_list_of_urls_is_never_cut_at_a_separator() {
+    let urls = ["https://a.test/plain", "https://a.test/@52.5,13.4,15z", "https://a.test/p?ids=1,2"];
+    for mark in [",", ";", "|"] {
+        let urls = urls.map(|url| url.replace(',', mark));
+        assert_eq!(links(urls.join("\n")), json!(urls.each_ref().map(|url| json!({ "url": url }))));
+        for doubtful in [&urls[1], &urls[1..].join("\n"), &format!("a.test/?f=id{mark}name{mark}age")] {
+            assert!(rows(doubtful).unwrap_err().detail.contains("first line"), "{doubtful}");
+        }
+    }
+    let link = json!({ "url": "https://a.test/x;y=1", "names": ["/k"], "title": "a b" });
+    assert_eq!(links("https://a.test/x;y=1,k,a b"), json!([link]));
+    let split = links("https://a.test,a,One\nhttps://a.test/@1,2,b,Two words");
+    assert!(split[1]["failed"].as_str().unwrap().contains("more cells"));
+}
+
+#[test]
+fn columns_are_read_or_named_as_ignored() {
+    let link = json!({ "url": "https://a.test", "names": ["/k"], "expiresAt": DAY, "line": 2 });
+    for header in ["URL,Key,Expiration", "Long URL,Custom name,Expires on"] {
+        assert_eq!(json!(rows(format!("{header}\na.test,k,{DAY}")).unwrap()), json!([link]));
+    }
+    let file = format!("url,ip,Owner,Empty\n{}b.test,,Ann,\nc.test,,Bo,", "a.test,192.0.2.1,,\n".repeat(300));
+    let remark = json!({ "remark": "These columns hold data and were not imported: \"Owner\"", "line": 302 });
+    assert_eq!(rows(file).unwrap()[302..], [remark]);
+}
+
+#[test]
+fn a_word_for_none_is_no_custom_link() {
+    for none in ["-", "N/A", "none"] {
+        let file = format!("Link,Custom Link,Destination URL\nb.test/3aD,{none},a.test");
+        assert_eq!(links(file)[0]["names"], json!(["b.test/3aD"]));
+    }
+}
+
+#[test]
+fn a_url_that_is_shown_cut_comes_from_its_hyperlink_or_fails() {
+    for shown in ["example.com/a...", "example.com/…"] {
+        let row =
+            |at| format!(r#"<row r="{at}"><c r="A{at}" t="inlineStr"><is><t>{shown}</t></is></c></row>"#);
+        let hyperlinks = r#"<hyperlinks><hyperlink ref="A1" r:id="r"/></hyperlinks>"#;
+        let links = links(workbook(&format!("<sheetData>{}{}</sheetData>{hyperlinks}", row(1), row(2))));
+        assert_eq!(links[0]["url"], URL);
+        assert!(links[1]["failed"].as_str().unwrap().contains("ellipsis"));
+    }
+}

@@ -7,6 +7,7 @@ use std::ops::ControlFlow;
 
 use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx};
 
+use super::entry::ELLIPSES;
 use super::table::{NO_TABLE, SAMPLE_ROWS, Table, is_blank, looks_like_url};
 use super::{Raw, Sink, quote, unreadable};
 use crate::domain::{Error, Kind, Result};
@@ -73,8 +74,17 @@ pub fn read(file: &File, sink: Sink) -> Result<()> {
             index += 1;
             Ok(ControlFlow::Continue(()))
         })?;
+        table.finish(sink)?;
     }
     Ok(())
+}
+
+/// Whether a cell shows only a part of the URL behind it.
+fn abridges(shown: &str, url: &str) -> bool {
+    let shown = shown.trim();
+    let cut = ELLIPSES.iter().find_map(|dots| shown.split_once(dots));
+    let start = cut.map_or(shown, |(start, _)| start);
+    looks_like_url(start) && (cut.is_some() || start.contains('/') && url.contains(start))
 }
 
 /// Gives each row that isn't empty, with its number.
@@ -84,10 +94,10 @@ fn rows(
     mut each: impl FnMut(u64, &[String]) -> Result<ControlFlow<()>>,
 ) -> Result<()> {
     let hyperlinks = workbook.hyperlinks_by_sheet_name(sheet).map_err(damaged)?.into_iter();
-    let hyperlinks: HashMap<u32, (u32, String)> = hyperlinks
+    let hyperlinks: HashMap<(u32, u32), String> = hyperlinks
         .filter_map(|link| {
             let fragment = link.location.map(|fragment| format!("#{fragment}")).unwrap_or_default();
-            Some((link.range.start.0, (link.range.start.1, link.target? + &fragment)))
+            Some((link.range.start, link.target? + &fragment))
         })
         .collect();
     let mut reader = workbook.worksheet_cells_reader(sheet).map_err(damaged)?;
@@ -96,11 +106,12 @@ fn rows(
         let cell = reader.next_cell().map_err(damaged)?;
         if cell.as_ref().is_none_or(|cell| cell.get_position().0 != row) {
             // A cell may show words and keep its URL behind them.
-            if let Some((column, url)) = hyperlinks.get(&row)
-                && !cells.iter().any(|cell| looks_like_url(cell))
-                && let Some(cell) = cells.get_mut(*column as usize)
-            {
-                cell.clone_from(url);
+            for at in (0..cells.len()).rev() {
+                if let Some(url) = hyperlinks.get(&(row, at as u32))
+                    && (abridges(&cells[at], url) || !cells.iter().any(|cell| looks_like_url(cell)))
+                {
+                    cells[at].clone_from(url);
+                }
             }
             if !is_blank(&cells) && each(u64::from(row) + 1, &cells)?.is_break() {
                 return Ok(());
