@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-const TOP_TO_BOTTOM: [&str; 12] = [
-    "cli", "server", "http", "service", "resolve", "clicks", "store", "config", "metrics", "clock",
+const TOP_TO_BOTTOM: [&str; 13] = [
+    "cli", "server", "http", "service", "resolve", "clicks", "store", "config", "metrics", "memory", "clock",
     "priority", "domain",
 ];
 

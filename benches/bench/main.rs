@@ -16,6 +16,7 @@ mod redirects;
 mod report;
 mod scale;
 mod smart;
+mod soak;
 mod transfer;
 
 use clap::{Parser, ValueEnum};
@@ -39,6 +40,12 @@ pub struct Options {
     /// The engines to measure, where a section can use either
     #[arg(long = "engine", value_delimiter = ',', default_value = "sqlite,postgres")]
     pub engines: Vec<Engine>,
+    /// The length of the soak
+    #[arg(long, default_value_t = 30)]
+    pub minutes: u64,
+    /// How long each of the soak's visitors rests after ten visits
+    #[arg(long, default_value_t = 0)]
+    pub pause_ms: u64,
     /// Cargo passes this
     #[arg(long, hide = true)]
     bench: bool,
@@ -49,6 +56,7 @@ enum Section {
     Redirects,
     Analytics,
     Smart,
+    Soak,
     Fleet,
     Scale,
     Dashboard,
@@ -98,6 +106,7 @@ async fn main() {
         match section {
             Section::Redirects => redirects::run(&bench).await,
             Section::Analytics => analytics::run(&bench).await,
+            Section::Soak => soak::run(&bench).await,
             Section::Smart => smart::run(&bench).await,
             Section::Fleet => fleet::run(&bench).await,
             Section::Transfer => transfer::run(&bench).await,

@@ -9,9 +9,9 @@ use super::{Call, Caller, Database, Value, eventually, json, text};
 
 pub const ADMIN_KEY: &str = "an-admin-key-of-thirty-two-chars";
 
-/// The binary, with no settings but these and the database.
+/// The binary, or the one that `LINKLET` names, with no settings but these and the database.
 pub fn linklet(database: &Database, settings: &[(&str, &str)]) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_linklet"));
+    let mut command = Command::new(std::env::var("LINKLET").unwrap_or(env!("CARGO_BIN_EXE_linklet").into()));
     command.env_clear().current_dir(database.folder()).env("DATA_DIR", database.folder());
     command.envs(std::env::var("LLVM_PROFILE_FILE").map(|file| ("LLVM_PROFILE_FILE", file)));
     if database.url.is_some() {

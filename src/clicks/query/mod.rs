@@ -2,7 +2,6 @@
 
 mod breakdown;
 mod counts;
-mod reuse;
 mod scan;
 mod sieve;
 mod singles;

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use tokio::sync::SemaphorePermit;
 
-use super::reuse::ReuseMemory;
 use super::sieve::{Picked, Sieve};
 use super::{ROWS_AT_ONCE, Scope, read_tail};
 use crate::clicks::packed::{Block, Cutoffs, paginate, portions};
 use crate::clicks::{Clicks, compute};
 use crate::domain::stats::Selection;
 use crate::domain::{Error, Result};
+use crate::memory::ReuseMemory;
 use crate::store::clicks::{ClickSnapshot, Erasure, PageInfo, Stage};
 use crate::store::db::Engine;
 

@@ -11,7 +11,7 @@ use crate::store::Store;
 use crate::store::clicks::{ClickSnapshot, Revision, Stage, State};
 
 /// A segment of this size is not worth merging further.
-const FULL_SEGMENT: usize = 32_768;
+pub const FULL_SEGMENT: usize = 32_768;
 /// After this long into a day, the clicks of the day before are taken to be all in.
 const SETTLING: std::time::Duration = std::time::Duration::from_secs(600);
 

@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::draft::is_settled;
+use super::draft::{FULL_SEGMENT, is_settled};
 use super::{Upkeep, WORKING_ROWS};
 use crate::clicks::packed::{Book, portions};
 use crate::domain::{Result, Time};
@@ -20,25 +20,30 @@ const TINY_SEGMENT: usize = 1024;
 impl Upkeep {
     /// Folds the oldest part of the tail.
     pub async fn fold(&self, now: Time) -> Result<bool> {
-        self.fold_when(now, |blocks| !blocks.is_empty()).await
+        self.fold_when(now, WORKING_ROWS, |blocks| !blocks.is_empty()).await
     }
 
     pub(super) async fn fold_if_due(&self, now: Time) -> Result<bool> {
-        self.fold_when(now, |blocks| {
-            blocks.iter().map(|block| block.rows).sum::<usize>() >= WORKING_ROWS
+        // The smallest segment that needs no merging, since this runs when the server is at its busiest.
+        self.fold_when(now, FULL_SEGMENT, |blocks| {
+            blocks.iter().map(|block| block.rows).sum::<usize>() >= FULL_SEGMENT
                 || blocks.first().is_some_and(|oldest| oldest.made_at < now.minus(TAIL_AGE))
         })
         .await
     }
 
-    async fn fold_when(&self, now: Time, is_due: impl Fn(&[BlockInfo]) -> bool) -> Result<bool> {
+    async fn fold_when(
+        &self,
+        now: Time,
+        enough: usize,
+        is_due: impl Fn(&[BlockInfo]) -> bool,
+    ) -> Result<bool> {
         let mut draft = self.draft(now).await?;
         let blocks = draft.snapshot.blocks().await?;
         if !is_due(&blocks) {
             return Ok(false);
         }
-        let ids =
-            portions(&blocks, WORKING_ROWS, |block| block.rows)[0].iter().map(|block| block.id).collect();
+        let ids = portions(&blocks, enough, |block| block.rows)[0].iter().map(|block| block.id).collect();
         let batch = draft.take_blocks(ids).await?;
         draft.add_pages(batch, false).await?;
         draft.commit(&self.store).await
