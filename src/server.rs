@@ -90,7 +90,13 @@ async fn serve(mut config: Config, traces: Option<Traces>) -> Result<()> {
         tokio::spawn(http::serve(listener, Front::for_metrics(service.clone()), stop_serving.clone()));
     }
     if let Some(link) = first_admin_link {
-        tracing::warn!("NO ADMIN YET. To create the first admin, open this one-time link: {link} ");
+        let notice = format!("NO ADMIN YET. To create the first admin, open this one-time link: {link} ");
+        // A new instance can't be entered without it, so only `silent` hides it.
+        if config.log_level == tracing::Level::ERROR {
+            tracing::error!("{notice}")
+        } else {
+            tracing::warn!("{notice}")
+        }
     }
     tracing::info!(url = config.base_url().as_str(), %address, metrics = metrics_address, "listening");
     if config.role != Role::All && config.public_base_url.is_none() {

@@ -75,6 +75,9 @@ pub struct Ledger<'a> {
     holdings: HashMap<Slot, Holding>,
     spellings: HashMap<Slot, Vec<Slot>>,
     asked: HashSet<Slot>,
+    granted: Vec<Slot>,
+    /// The tombstones that the grants replace.
+    retaken: Vec<Slot>,
 }
 
 impl<'a> Ledger<'a> {
@@ -84,6 +87,8 @@ impl<'a> Ledger<'a> {
             holdings: HashMap::default(),
             spellings: HashMap::default(),
             asked: HashSet::default(),
+            granted: Vec::new(),
+            retaken: Vec::new(),
         }
     }
 
@@ -156,8 +161,8 @@ impl<'a> Ledger<'a> {
         }
     }
 
-    /// Records a claim that passed [`Ledger::check`], and gives the row to store.
-    pub fn grant(&mut self, claim: Claim) -> Holding {
+    /// Records a claim that passed [`Ledger::check`].
+    pub fn grant(&mut self, claim: Claim) {
         let forgiving = matches!(claim.source, Source::Custom | Source::Imported { case_sensitive: false });
         let holding = Holding {
             slot: self.secret.slot(claim.domain, claim.code.as_str()),
@@ -166,8 +171,30 @@ impl<'a> Ledger<'a> {
             workspace: claim.workspace,
             link: Some(claim.link),
         };
-        self.add(holding.clone());
-        holding
+        if claim.source == Source::Custom {
+            // A workspace that brings a code back in another letter case wants visits to the old spelling too.
+            let is_revived = |old: &&Holding| {
+                old.link.is_none()
+                    && old.fold.is_some()
+                    && old.workspace == holding.workspace
+                    && old.slot != holding.slot
+                    && code::fold_case(old.code.as_str()) == code::fold_case(holding.code.as_str())
+            };
+            let revived: Vec<Slot> = self
+                .near(claim.domain, holding.code.as_str())
+                .filter(is_revived)
+                .map(|old| old.slot)
+                .collect();
+            self.retaken.extend(revived);
+        }
+        self.granted.push(holding.slot);
+        self.retaken.extend(self.holdings.contains_key(&holding.slot).then_some(holding.slot));
+        self.add(holding);
+    }
+
+    /// The rows to store, and the slots of the tombstones that they replace.
+    pub fn into_granted(mut self) -> (Vec<Holding>, Vec<Slot>) {
+        (self.granted.iter().filter_map(|slot| self.holdings.remove(slot)).collect(), self.retaken)
     }
 
     /// The holdings that a visit to `text` could reach, exactly or forgiven.

@@ -57,6 +57,12 @@ impl Target {
             let detail = "Target URL must not contain credentials (a user name or password)";
             return Err(Error::invalid("target_credentials", detail));
         }
+        if url.host_str().is_some_and(|host| host.contains("{path}")) {
+            return Err(Error::invalid(
+                "invalid_target",
+                "Target URL may have {path} in its path or query, not its host",
+            ));
+        }
         if url.as_str().len() > rules.max_length {
             return Err(too_long());
         }

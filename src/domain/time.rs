@@ -16,6 +16,12 @@ pub struct Time(pub i64);
 /// 0000-01-01T00:00:00Z: RFC 3339 can't write anything earlier.
 const EARLIEST: i64 = -62_167_219_200_000;
 
+const LATEST: i64 = 253_402_300_799_999;
+/// People write the end of 9999 for "never". The calendar library stops short of it, so its last two days are
+/// read and written as the two before.
+const LAST_DAYS: [(&str, &str); 2] = [("9999-12-30", "9999-12-28"), ("9999-12-31", "9999-12-29")];
+const SHIFT: i64 = 2 * 86_400_000;
+
 impl Time {
     pub fn timestamp(self) -> Timestamp {
         Timestamp::from_millisecond(self.0).unwrap_or(if self.0 < 0 {
@@ -46,10 +52,11 @@ impl FromStr for Time {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        // People write the last day of 9999 for "never"; the calendar library ends a day before it.
-        let last_day = text.strip_prefix("9999-12-31").map(|rest| format!("9999-12-29{rest}"));
-        match last_day.as_deref().unwrap_or(text).parse::<Timestamp>().map(Self::from) {
-            Ok(time) if time.0 >= EARLIEST => Ok(time),
+        let earlier =
+            LAST_DAYS.iter().find_map(|(day, earlier)| Some(format!("{earlier}{}", text.strip_prefix(day)?)));
+        let shift = if earlier.is_some() { SHIFT } else { 0 };
+        match earlier.as_deref().unwrap_or(text).parse::<Timestamp>().map(Self::from) {
+            Ok(time) if time.0 >= EARLIEST => Ok(Self((time.0 + shift).min(LATEST))),
             _ => Err(Error::invalid(
                 "invalid_time",
                 "A time must be RFC 3339 with an offset, such as 2030-01-31T09:00:00Z",
@@ -60,7 +67,11 @@ impl FromStr for Time {
 
 impl fmt::Display for Time {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.timestamp().fmt(out)
+        if self.0 <= LATEST - SHIFT {
+            return self.timestamp().fmt(out);
+        }
+        let earlier = Self(self.0.min(LATEST) - SHIFT).timestamp().to_string();
+        out.write_str(&LAST_DAYS.iter().fold(earlier, |text, (day, earlier)| text.replace(earlier, day)))
     }
 }
 
@@ -94,7 +105,9 @@ mod tests {
     fn any_offset_comes_back_in_utc() {
         let time: Time = "2030-01-31T09:00:00.250+05:30".parse().unwrap();
         assert_eq!(time.to_string(), "2030-01-31T03:30:00.25Z");
-        assert!("9999-12-31T23:59:59Z".parse::<Time>().unwrap() > time);
+        for never in ["9999-12-29T23:59:59Z", "9999-12-30T23:00:00Z", "9999-12-31T23:59:59Z"] {
+            assert_eq!(never.parse::<Time>().unwrap().to_string(), never);
+        }
     }
 
     #[test]

@@ -99,6 +99,40 @@ impl Country {
         }
     }
 
+    /// Whether ISO 3166-1 has it, or it is Kosovo's customary XK.
+    pub fn exists(self) -> bool {
+        // For each first letter from A, the second letters.
+        const ASSIGNED: [&str; 26] = [
+            "DEFGILMOQRSTUWXZ",
+            "ABDEFGHIJLMNOQRSTVWYZ",
+            "ACDFGHIKLMNORUVWXYZ",
+            "EJKMOZ",
+            "CEGHRST",
+            "IJKMOR",
+            "ABDEFGHILMNPQRSTUWY",
+            "KMNRTU",
+            "DELMNOQRST",
+            "EMOP",
+            "EGHIMNPRWYZ",
+            "ABCIKRSTUVY",
+            "ACDEFGHKLMNOPQRSTUVWXYZ",
+            "ACEFGILOPRUZ",
+            "M",
+            "AEFGHKLMNRSTWY",
+            "A",
+            "EOSUW",
+            "ABCDEGHIJKLMNORSTVXYZ",
+            "CDFGHJKLMNORTVWZ",
+            "AGMSYZ",
+            "ACEGINU",
+            "FS",
+            "K",
+            "ET",
+            "AMW",
+        ];
+        ASSIGNED[usize::from(self.0[0] - b'A')].as_bytes().contains(&self.0[1])
+    }
+
     pub fn as_str(&self) -> &str {
         std::str::from_utf8(&self.0).unwrap_or_default()
     }
@@ -132,7 +166,9 @@ pub fn accepted_languages(header: &str) -> impl Iterator<Item = (&str, u16)> {
     const MOST_READ: usize = 20;
     header.split(',').take(MOST_READ).filter_map(|entry| {
         let (tag, weight) = match entry.split_once(';') {
-            Some((tag, q)) => (tag, q.split_once('=')?.1.trim().parse::<f32>().ok()?.min(1.0) * 1000.0),
+            Some((tag, q)) => {
+                (tag, q.split([';', '=']).nth(1)?.trim().parse::<f32>().ok()?.min(1.0) * 1000.0)
+            }
             None => (entry, 1000.0),
         };
         let (tag, weight) = (tag.trim(), weight as u16);
@@ -166,7 +202,7 @@ mod tests {
 
     #[test]
     fn refused_and_malformed_languages_are_left_out() {
-        let found: Vec<_> = accepted_languages("de-AT, en;q=0.8 ,fr;q=0, *;q=0.1, <b>, it;q=x").collect();
+        let found: Vec<_> = accepted_languages("de-AT, en;q=0.8;x=1 ,fr;q=0, *;q=0.1, <b>, it;q=x").collect();
         assert_eq!(found, [("de-AT", 1000), ("en", 800)]);
     }
 }

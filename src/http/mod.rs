@@ -18,6 +18,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use axum::body::Body;
+use axum::response::IntoResponse;
 use futures_util::future::{BoxFuture, Either, FutureExt, Ready, ready};
 use hyper::body::Incoming;
 use hyper::header::{CONTENT_TYPE, HOST, HeaderName, HeaderValue};
@@ -128,7 +129,7 @@ impl Front {
             request
                 .headers()
                 .get(CONTENT_TYPE)
-                .is_some_and(|kind| kind.as_bytes().starts_with(b"application/json"))
+                .is_some_and(|kind| kind.as_bytes().to_ascii_lowercase().starts_with(b"application/json"))
         };
         let creates = code == "links"
             && (request.method() == Method::OPTIONS || request.method() == Method::POST && is_json());
@@ -167,7 +168,11 @@ impl Front {
 
     async fn route(self: Arc<Self>, request: Request<Incoming>, exchange: Exchange) -> Response {
         let (method, uri, began) = (request.method().clone(), request.uri().clone(), Instant::now());
-        let Ok(mut response) = self.router.clone().oneshot(request.map(paced::Paced::from)).await;
+        let mut response = tokio::select! {
+            biased;
+            Ok(response) = self.router.clone().oneshot(request.map(paced::Paced::from)) => response,
+            error = self.service.resolver.until_silent() => error.into_response(),
+        };
         let matched = response.extensions_mut().remove::<axum::extract::MatchedPath>();
         let route = matched.as_ref().map_or("other", |matched| matched.as_str());
         // The route's pattern is logged, never the path or query: either may hold a token.

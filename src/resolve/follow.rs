@@ -65,6 +65,19 @@ impl Resolver {
         sleep(SPREAD).await;
     }
 
+    /// Ends when PostgreSQL has stopped answering, so that work which waits for it can be given up.
+    pub async fn until_silent(&self) -> Error {
+        loop {
+            sleep(POLL_WAIT / 2).await;
+            match self.lag() {
+                Err(error) if error.detail == SILENT && self.store.engine() == Engine::Postgres => {
+                    return error;
+                }
+                _ => {}
+            }
+        }
+    }
+
     /// How long ago this node was last up to date, or why it can't be.
     pub fn lag(&self) -> Result<Duration> {
         let poll = self.follower.last.borrow();

@@ -1,9 +1,9 @@
 //! What this node knows of the change log, and so which copies of a link it may believe.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 use crate::domain::Slot;
-use crate::store::log::{Entry, Mark};
+use crate::store::log::{Entry, MOST_ENTRIES, Mark, Past};
 
 /// Slots share stamps, which bounds the memory. Sharing can only make a good copy look old.
 const STAMPS: usize = 1 << 16;
@@ -15,6 +15,8 @@ pub struct Known {
     pub mark: Mark,
     /// Every change above this position is in the stamps.
     floor: i64,
+    /// The tokens of the entries up to `mark`, latest first. Empty if no copy can come from elsewhere.
+    tokens: VecDeque<i64>,
     changed_at: Vec<i64>,
     added_at: Vec<i64>,
     /// Entries beyond `mark` that this node has acted on. The log must turn out to hold them.
@@ -26,10 +28,17 @@ fn stamp_of(slot: Slot) -> usize {
 }
 
 impl Known {
-    pub fn new(mark: Mark, floor: i64, changes: &[(i64, Vec<Slot>)]) -> Self {
+    pub fn new(mark: Mark, Past { floor, changes, tokens }: Past) -> Self {
         let mut changed_at = vec![0; STAMPS];
         changes.iter().for_each(|(position, slots)| raise(&mut changed_at, slots, *position));
-        Self { mark, floor, changed_at, added_at: vec![0; STAMPS], witnesses: BTreeMap::new() }
+        Self {
+            mark,
+            floor,
+            tokens: tokens.into(),
+            changed_at,
+            added_at: vec![0; STAMPS],
+            witnesses: BTreeMap::new(),
+        }
     }
 
     pub fn stamp(&mut self, entry: &Entry) {
@@ -45,6 +54,12 @@ impl Known {
     /// The same for an answer that a new code would change too.
     pub fn miss_holds(&self, slot: Slot, mark: Mark) -> bool {
         self.link_holds(slot, mark) && mark.position >= self.added_at[stamp_of(slot)]
+    }
+
+    /// Whether a mark is one that this node has passed, and not one from a history that the database has lost.
+    pub fn has_passed(&self, mark: Mark) -> bool {
+        let back = self.mark.position.checked_sub(mark.position).and_then(|back| usize::try_from(back).ok());
+        back.and_then(|back| self.tokens.get(back)) == Some(&mark.token)
     }
 
     pub fn witness(&mut self, mark: Mark) {
@@ -67,6 +82,10 @@ impl Known {
         }
         self.witnesses.remove(&to.position);
         self.mark = to;
+        if !self.tokens.is_empty() {
+            self.tokens.truncate(MOST_ENTRIES as usize - 1);
+            self.tokens.push_front(to.token);
+        }
         true
     }
 }

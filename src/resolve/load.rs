@@ -121,9 +121,8 @@ impl Resolver {
             else {
                 continue;
             };
-            // A copy from beyond this node's position may be from a history that the database has lost.
             known.witness(copy.mark);
-            if known.link_holds(slot, copy.mark) && copy.mark.position <= known.mark.position {
+            if known.link_holds(slot, copy.mark) && known.has_passed(copy.mark) {
                 let answer = Answer::Link(Cached::new(copy.code.as_str(), copy.route));
                 self.cache.insert(slot, answer.clone());
                 self.metrics.redis_hits.inc();

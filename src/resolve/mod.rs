@@ -25,7 +25,7 @@ use crate::domain::site::{Site, SiteRows};
 use crate::domain::{Result, Slot};
 use crate::metrics::Metrics;
 use crate::store::Store;
-use crate::store::log::{Area, Entry};
+use crate::store::log::{Area, Entry, Past};
 use crate::store::redis::Redis;
 
 pub struct Resolver {
@@ -128,11 +128,14 @@ impl Resolver {
         self.reload_site().await?;
         // Only copies from Redis or a standby can be older than this moment.
         let has_copies = self.redis.is_some() || self.store.has_standby();
-        let (floor, changes) =
-            if has_copies { self.store.recent_changes().await? } else { (mark.position, Vec::new()) };
+        let past = if has_copies {
+            self.store.past(mark).await?
+        } else {
+            Past { floor: mark.position, ..Past::default() }
+        };
         {
             let mut known = self.known.lock();
-            *known = Known::new(mark, floor, &changes);
+            *known = Known::new(mark, past);
             self.filter.discard();
             self.cache.clear();
         }

@@ -58,6 +58,22 @@ impl Resolver {
         }
     }
 
+    /// Forwarded paths don't wait for the log. So before new codes that lie under a link which forwards paths
+    /// are acknowledged, every node must have heard of them.
+    pub async fn wait_if_shadowed(&self, codes: Vec<(DomainId, &str)>) {
+        for (domain, prefix) in codes
+            .into_iter()
+            .flat_map(|(domain, code)| code::prefixes(code).map(move |prefix| (domain, prefix)))
+            .collect::<Vec<_>>()
+        {
+            match self.closest(domain, prefix).await {
+                Ok(Match::Link { link, .. }) if !link.route.takes_paths() => {}
+                Ok(Match::Claimed(_) | Match::Nothing) => {}
+                _ => return self.wait_for_other_nodes().await,
+            }
+        }
+    }
+
     async fn search(&self, domain: DomainId, path: &str) -> Result<Option<Found>> {
         // A path that one workspace has claimed is never forwarded by another's link.
         let mut claimed_by = None;

@@ -102,10 +102,19 @@ impl Service {
         let mut write = self.store.write().await?;
         let id =
             write.add_domain(&name, clock::now()).await?.ok_or_else(|| taken("is already registered"))?;
-        let workspaces =
-            Some(caller.workspace).filter(|&own| own != WorkspaceId::ANONYMOUS).into_iter().collect();
-        let domain =
-            Domain { id, name, root_redirect: None, not_found_redirect: None, removed: false, workspaces };
+        let known = self.resolver.site().domain(id).cloned();
+        let fresh = Domain {
+            id,
+            name,
+            root_redirect: None,
+            not_found_redirect: None,
+            removed: false,
+            workspaces: Vec::new(),
+        };
+        let mut domain = known.map_or(fresh, |returning| Domain { removed: false, ..returning });
+        if caller.workspace != WorkspaceId::ANONYMOUS && !domain.workspaces.contains(&caller.workspace) {
+            domain.workspaces.push(caller.workspace);
+        }
         let view = self.save_domain(caller, write, domain, fields).await?;
         // A node that has not heard of it would take its host for the main domain.
         self.resolver.wait_for_other_nodes().await;

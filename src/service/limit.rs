@@ -73,9 +73,23 @@ impl Limiter {
         if !self.is_on() {
             return Ok(());
         }
+        if cost > self.most {
+            let (name, most) = (self.name, self.most);
+            let kind = Kind::RateLimited { retry_after_seconds: self.window.as_secs().max(1) };
+            return Err(Error::new(
+                kind,
+                "rate_limited",
+                format!("Too many {name} at once: send at most {most} in a batch"),
+            ));
+        }
         let events = self.clients.get_or_insert_with(&client, || Ok::<_, Error>(Arc::default()))?;
         let wait = events.lock().take(self.most, self.window, cost, Instant::now());
         self.verdict(wait)
+    }
+
+    /// Refuses a client who is at this node's limit, and counts nothing.
+    pub fn check_here(&self, client: u64) -> Result<()> {
+        self.take_here(client, 1).map(|()| self.give_back_here(client, 1))
     }
 
     /// Counts here and across the fleet. Without Redis, each node's own count is the limit.

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use argon2::Argon2;
 use argon2::password_hash::phc::PasswordHash;
 use argon2::password_hash::{PasswordHasher, PasswordVerifier};
-use tokio::sync::{Semaphore, oneshot};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 
+use super::limit::Limiter;
 use crate::domain::{Error, Kind, Result, code};
 
 pub const MAX_BYTES: usize = 1024;
@@ -28,7 +29,7 @@ impl Default for Passwords {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         Self {
             running: Arc::new(Semaphore::new((cores / 2).clamp(1, 4))),
-            lines: [128, 64].map(Semaphore::new),
+            lines: [128, 128].map(Semaphore::new),
         }
     }
 }
@@ -47,34 +48,70 @@ pub fn check_imported(hash: &str) -> Result<()> {
 impl Passwords {
     pub async fn hash(&self, password: &str) -> Result<String> {
         let password = code::nfc(password).into_owned();
-        let hash = move || Argon2::default().hash_password(password.as_bytes()).map(|hash| hash.to_string());
-        self.run(Line::Members, hash).await?.map_err(Error::internal)
+        run(self.turn(Line::Members).await?, move || hash(&password)).await?.0
     }
 
-    pub async fn verify(&self, password: &str, hash: &str, line: Line) -> Result<bool> {
-        let (password, hash) =
-            (code::nfc(password).into_owned(), PasswordHash::new(hash).map_err(Error::internal)?);
-        self.run(line, move || Argon2::default().verify_password(password.as_bytes(), &hash).is_ok()).await
-    }
-
-    async fn run<T: Send + 'static>(
+    /// Whether the password fits the hash. Without a hash it does not, and takes as long.
+    ///
+    /// A wrong one counts against each limit. The count is made when the check begins, so that right passwords
+    /// waiting in line don't use the limits up, and parallel guesses can't outrun them.
+    pub async fn attempt(
         &self,
+        password: &str,
+        stored: Option<&str>,
         line: Line,
-        work: impl FnOnce() -> T + Send + 'static,
-    ) -> Result<T> {
+        limits: &[(&Limiter, u64)],
+    ) -> Result<bool> {
+        limits.iter().try_for_each(|(limiter, key)| limiter.check_here(*key))?;
+        let (password, stored) = (
+            code::nfc(password).into_owned(),
+            stored.map(PasswordHash::new).transpose().map_err(Error::internal)?,
+        );
+        let verify = move || match stored {
+            Some(stored) => Argon2::default().verify_password(password.as_bytes(), &stored).is_ok(),
+            None => hash(&password).is_ok_and(|_| false),
+        };
+        let (turn, mut counted) = (self.turn(line).await?, 0);
+        let outcome = async {
+            for (limiter, key) in limits {
+                limiter.take(*key, 1).await?;
+                counted += 1;
+            }
+            run(turn, verify).await
+        }
+        .await;
+        if !matches!(outcome, Ok((false, _))) {
+            for (limiter, key) in &limits[..counted] {
+                limiter.give_back(*key).await;
+            }
+        }
+        outcome.map(|(fits, _)| fits)
+    }
+
+    async fn turn(&self, line: Line) -> Result<OwnedSemaphorePermit> {
         let full = Kind::RateLimited { retry_after_seconds: 1 };
         let full = |_| {
             Error::new(full, "rate_limited", "Too many passwords are being checked. Try again in a moment")
         };
         let _place = self.lines[line as usize].try_acquire().map_err(full)?;
-        let turn = self.running.clone().acquire_owned().await.map_err(Error::internal)?;
-        let (done, result) = oneshot::channel();
-        let thread = move || {
-            crate::priority::lower_for_this_thread();
-            let _ = done.send(work());
-            drop(turn);
-        };
-        std::thread::Builder::new().name("password".into()).spawn(thread).map_err(Error::internal)?;
-        result.await.map_err(Error::internal)
+        self.running.clone().acquire_owned().await.map_err(Error::internal)
     }
+}
+
+fn hash(password: &str) -> Result<String> {
+    Argon2::default().hash_password(password.as_bytes()).map(|hash| hash.to_string()).map_err(Error::internal)
+}
+
+/// The thread keeps the turn even if its caller has gone, and then hands it back.
+async fn run<T: Send + 'static>(
+    turn: OwnedSemaphorePermit,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<(T, OwnedSemaphorePermit)> {
+    let (done, result) = oneshot::channel();
+    let thread = move || {
+        crate::priority::lower_for_this_thread();
+        let _ = done.send((work(), turn));
+    };
+    std::thread::Builder::new().name("password".into()).spawn(thread).map_err(Error::internal)?;
+    result.await.map_err(Error::internal)
 }

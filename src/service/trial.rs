@@ -92,7 +92,7 @@ impl Service {
                     split(&route.terms().variants, |ticket| decide(Visit { ticket, ..visit })),
                 ),
             },
-            Decision::Fallback(url) => (TrialOutcome::Fallback, only(url, None)),
+            Decision::Fallback(url) => (TrialOutcome::Fallback, only(&url, None)),
             Decision::NotFound => (TrialOutcome::NotFound, Vec::new()),
             _ => (TrialOutcome::Gone, Vec::new()),
         };

@@ -144,7 +144,7 @@ impl Service {
             accept_language: if terms.rules.is_empty() {
                 ""
             } else {
-                str::from_utf8(arrival.accept_language).unwrap_or_default()
+                arrival.accept_language.utf8_chunks().next().map_or("", |chunk| chunk.valid())
             },
             ticket: if terms.variants.is_empty() { 0 } else { ticket() },
         };
@@ -191,22 +191,13 @@ impl Service {
         Reply::Redirect { location: location.into_owned(), status, cache_seconds }
     }
 
-    /// Only wrong guesses stay counted.
     async fn check_password(&self, route: &Route, address: IpAddr, password: &str) -> Result<bool> {
         let link = self.secret().hash(Purpose::Client, route.link.0, b"link");
         let counts =
             [(&self.limits.guess, self.client_key(address) ^ link), (&self.limits.guess_by_all, link)];
-        for (limiter, key) in counts {
-            limiter.take(key, 1).await?;
-        }
-        let hash = route.terms().password_hash.as_deref().unwrap_or_default();
-        let verdict = self.passwords.verify(password, hash, Line::Visitors).await;
-        if verdict != Ok(false) {
-            for (limiter, key) in counts {
-                limiter.give_back(key).await;
-            }
-        }
-        verdict
+        self.passwords
+            .attempt(password, route.terms().password_hash.as_deref(), Line::Visitors, &counts)
+            .await
     }
 
     async fn spend(&self, route: &Route) -> Result<bool> {

@@ -36,6 +36,18 @@ pub struct Entry {
     pub added: Vec<Slot>,
 }
 
+pub const MOST_ENTRIES: i64 = 50_000;
+
+/// What a node that starts must know of the log to judge copies that were made before.
+#[derive(Default)]
+pub struct Past {
+    /// `changes` has every entry above this position that changed a link.
+    pub floor: i64,
+    pub changes: Vec<(i64, Vec<Slot>)>,
+    /// Latest first.
+    pub tokens: Vec<i64>,
+}
+
 impl Entry {
     pub fn touches(&self, area: Area) -> bool {
         self.areas & area as i64 != 0
@@ -77,31 +89,32 @@ impl Store {
         self.lookups.read().await?.all(sql, params![last.epoch, at, at, at, limit + 1]).await
     }
 
-    /// The latest entries that changed a link, and the position above which they are all there are.
-    pub async fn recent_changes(&self) -> Result<(i64, Vec<(i64, Vec<Slot>)>)> {
+    pub async fn past(&self, until: Mark) -> Result<Past> {
         const MOST: usize = 1000;
         let mut conn = self.lookups.snapshot().await?;
+        let sql = "SELECT token FROM changes WHERE position <= ? ORDER BY position DESC LIMIT ?";
+        let tokens: Vec<i64> = conn.all(sql, params![until.position, MOST_ENTRIES]).await?;
         let sql =
             "SELECT position, changed FROM changes WHERE changed IS NOT NULL ORDER BY position DESC LIMIT ?";
         let rows: Vec<(i64, Option<Vec<u8>>)> = conn.all(sql, params![MOST]).await?;
-        let floor = match rows.get(MOST - 1) {
-            Some((oldest, _)) => *oldest,
-            None => conn.one("SELECT min(position) FROM changes", params![]).await?,
-        };
-        Ok((floor, rows.into_iter().map(|(position, slots)| (position, unpack(slots))).collect()))
+        let floor = rows.get(MOST - 1).map_or(until.position + 1 - tokens.len() as i64, |oldest| oldest.0);
+        Ok(Past {
+            floor,
+            tokens,
+            changes: rows.into_iter().map(|(position, slots)| (position, unpack(slots))).collect(),
+        })
     }
 
     /// Keeps an hour of entries, within bounds on their number, and a day of replies to repeat.
     pub async fn prune(&self, now: Time) -> Result<()> {
         const FEWEST: i64 = 200;
-        const MOST: i64 = 50_000;
         let last = self.last_mark().await?.position;
         let old_entries = "DELETE FROM changes WHERE position IN
             (SELECT position FROM changes WHERE position < ? ORDER BY position LIMIT 500) AND (position < ? OR made_at < ?)";
         let old_replies = "DELETE FROM replies WHERE idempotency_key IN
             (SELECT idempotency_key FROM replies WHERE made_at < ? LIMIT 2000)";
         for (sql, params) in [
-            (old_entries, params![last - FEWEST, last - MOST, now.minus(Duration::from_secs(3600))]),
+            (old_entries, params![last - FEWEST, last - MOST_ENTRIES, now.minus(Duration::from_secs(3600))]),
             (old_replies, params![now.minus(super::links::REPLY_LIFE)]),
         ] {
             // In small transactions, so that other writes get their turn.

@@ -7,7 +7,7 @@ use super::Store;
 use super::db::{Conn, Engine, params};
 use super::log::{Area, Entry, Mark};
 use crate::clock;
-use crate::domain::{LinkId, Result, Secret};
+use crate::domain::{LinkId, Result, Secret, Time};
 
 /// Holds the lock on the `instance` row, so there is one at a time across all nodes.
 pub struct Write {
@@ -41,10 +41,16 @@ impl Store {
         Ok(Write { tx, secret: self.secret.clone(), entry, next_link, indexed_through })
     }
 
+    /// After the first, a lease starts no lower than the instance's age allows. So a database that is put back
+    /// to an earlier day by other means than ours still does not give out the numbers of the days it lost.
     pub async fn lease(&self, size: u32) -> Result<Lease> {
+        const MILLISECONDS_A_NUMBER: i64 = 2;
         let mut tx = self.links.write().await?;
-        let sql = "UPDATE instance SET next_number = next_number + ? RETURNING epoch, next_number";
-        let (epoch, end): (i64, i64) = tx.one(sql, params![size]).await?;
+        let born: Time = tx.one("SELECT min(created_at) FROM workspaces", params![]).await?;
+        let by_age = (clock::now().0 - born.0) / MILLISECONDS_A_NUMBER;
+        let sql = "UPDATE instance SET next_number = ? + CASE WHEN next_number BETWEEN 1 AND ? THEN ? ELSE next_number END
+                   RETURNING epoch, next_number";
+        let (epoch, end): (i64, i64) = tx.one(sql, params![size, by_age, by_age]).await?;
         tx.commit().await?;
         Ok(Lease { epoch, numbers: end as u64 - u64::from(size)..end as u64 })
     }

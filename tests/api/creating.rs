@@ -177,6 +177,7 @@ async fn reuse_returns_only_a_link_that_works_and_holds_no_surprise() {
     assert_eq!(reuse(json!({"title": "ignored"})).await.expect(200)["id"], plain["id"]);
     reuse(json!({"password": "y"})).await.expect(201);
     reuse(json!({"code": "wanted"})).await.expect(201);
+    reuse(json!({"style": "random"})).await.expect(201);
     app.admin().edit(&plain, json!({"url": "https://example.com/moved"})).await.expect(200);
     assert_eq!(reuse(json!({})).await.expect(200)["code"], "wanted");
 }

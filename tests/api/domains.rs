@@ -107,6 +107,10 @@ async fn a_removed_domain_answers_404_and_returns_with_its_links() {
         [200, 200, 404]
     );
 
+    app.admin()
+        .patch(&format!("/domains/{HOST}"), json!({"rootRedirect": "https://example.com/home"}))
+        .await
+        .expect(200);
     app.admin().delete(&format!("/domains/{HOST}")).await.expect(204);
     for path in ["a", "", "app"] {
         app.visit(path).header("host", HOST).await.expect(404);
@@ -114,6 +118,7 @@ async fn a_removed_domain_answers_404_and_returns_with_its_links() {
     assert_eq!((may_have_certificate(HOST).await, app.admin().all("/domains?limit=5").await.len()), (404, 0));
     app.admin().post("/domains", json!({"name": HOST})).await.expect(201);
     assert_eq!(app.visit("a").header("host", HOST).await.location(), "https://example.com/own");
+    assert_eq!(app.visit("").header("host", HOST).await.location(), "https://example.com/home");
 }
 
 #[tokio::test]

@@ -110,3 +110,15 @@ async fn two_processes_on_one_database_see_each_others_writes() {
         }
     }
 }
+
+#[tokio::test]
+async fn a_new_code_under_a_forwarding_link_wins_at_once_on_another_process() {
+    let one = App::start().await;
+    let other = App::on(&one.database, &[]).await;
+    one.link(json!({"url": "https://example.com/parent", "code": "guide", "forwardPath": true})).await;
+    for code in ["guide/a", "guide/b", "guide/c/d"] {
+        assert!(other.visit(code).await.location().contains("parent"));
+        one.link_to(code, URL).await;
+        assert_eq!(other.visit(code).await.location(), URL);
+    }
+}

@@ -159,7 +159,8 @@ async fn links_and_imports() {
         r#"[{"shortlink":"d","longlink":"https://example.com","hits":3,"expiry_time":4102444800,"notes":"n"}]"#,
         &export,
     ];
-    let bodies = mutations(&[link], 300)
+    let links = [link];
+    let bodies = mutations(&links, 300)
         .map(|body| ("/links", body))
         .chain(mutations(&files, 600).map(|body| ("/import", body)));
     for (path, body) in bodies {

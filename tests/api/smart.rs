@@ -48,8 +48,9 @@ async fn a_password_guards_the_target_and_guesses_are_limited() {
             .await;
     assert_eq!(guesses.iter().filter(|reply| reply.status == 429).count(), 2);
     submit("é &1").header("x-forwarded-for", "198.51.100.1").await.expect(429);
-    submit("é &1").await.expect(303);
-    app.expect_clicks(&link, 2).await;
+    let class = join_all((0..15).map(|_| submit("é &1").into_future())).await;
+    assert!(class.iter().all(|reply| reply.status == 303));
+    app.expect_clicks(&link, 16).await;
     app.admin().edit(&link, json!({"password": null})).await.expect(200);
     app.visit("p").await.location();
 }
@@ -101,7 +102,6 @@ async fn clicks_that_a_link_already_has_count_against_its_first_limit() {
     for _ in 0..2 {
         app.visit("late").await.location();
     }
-    app.expect_clicks(&link, 2).await;
     app.admin().edit(&link, json!({"maxClicks": 3})).await.expect(200);
     assert_eq!([app.visit("late").await.status, app.visit("late").await.status], [302, 410]);
 }
@@ -228,6 +228,9 @@ async fn options_that_contradict_or_overflow_are_refused_by_name() {
         (json!({"variants": [{"url": URL, "weight": 0}]}), "weight"),
         (json!({"variants": vec![json!({"url": URL, "weight": 1}); 21]}), "at most 20"),
         (json!({"aliases": ["health"]}), "reserved"),
+        (json!({"rules": rule(json!({"country": ["UK"]}))}), "such as GB"),
+        (json!({"url": "https://{path}.example.com/"}), "not its host"),
+        (json!({"url": app.url, "forwardPath": true}), "could loop"),
     ] {
         let detail = app.admin().edit(&link, fields.clone()).await.expect(400)["detail"].take();
         assert!(detail.as_str().unwrap().contains(words), "{fields}: {detail}");
@@ -270,4 +273,15 @@ async fn the_history_says_who_changed_what() {
         ]
     );
     assert_eq!(history[0]["by"], "admin key");
+}
+
+#[tokio::test]
+async fn a_form_carries_the_site_that_led_to_it() {
+    let app = App::start().await;
+    let link = app.link(json!({"url": URL, "code": "f", "confirm": true})).await;
+    let page = app.visit("f").header("referer", "https://news.example/private?id=1").await.text();
+    assert!(page.contains(r#"name="referrer" value="https://news.example">"#), "{page}");
+    app.browser().call("POST", "/f").form(&[("referrer", "https://news.example")]).await.expect(303);
+    app.expect_clicks(&link, 1).await;
+    assert_eq!(app.admin().get("/stats").await.expect(200)["referrers"][0]["name"], "news.example");
 }

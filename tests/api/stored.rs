@@ -33,7 +33,7 @@ async fn every_stored_instance_opens_whole() {
         match database.url {
             Some(_) => database.run(&std::fs::read_to_string(folder.join("postgres.sql")).unwrap()).await,
             None => SQLITE_FILES.iter().for_each(|file| {
-                drop(std::fs::copy(folder.join(file), database.folder().join(file)).unwrap())
+                std::fs::copy(folder.join(file), database.folder().join(file)).unwrap();
             }),
         }
         let app = App::on(&database, &SETTINGS).await;

@@ -102,8 +102,8 @@ async fn every_write_holds_for_the_very_next_visit() {
     for spelling in [path, "promo"] {
         app.visit(spelling).await.expect(404);
     }
-    app.link_to(path, "https://example.com/again").await;
-    assert_eq!(app.visit("promo").await.location(), "https://example.com/again");
+    app.link_to("PROMO", "https://example.com/again").await;
+    assert_eq!(app.visit(path).await.location(), "https://example.com/again");
 }
 
 #[tokio::test]

@@ -122,6 +122,12 @@ async fn behind_the_shipped_nginx_a_rolling_restart_fails_no_visit() {
     assert_eq!(site.get("/app").header("host", "own.example").await.location(), URL);
     site.get("/api/openapi.json").header("host", "own.example").await.expect(404);
 
+    fleet.readers[0].signal(Signal::STOP);
+    for reply in join_all((0..4).map(|_| site.get("/apple").into_future())).await {
+        reply.location();
+    }
+    fleet.readers[0].signal(Signal::CONT);
+
     let traffic = Traffic::start(admin, vec![site.clone(), site]);
     for node in [0, 1, 0, 1] {
         traffic.progress().await;

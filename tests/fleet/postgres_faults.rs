@@ -67,6 +67,8 @@ async fn a_database_that_stops_answering_is_treated_as_away() {
     let postgres = Postgres::start(&[]).await;
     let (fleet, link) = with_a_cached_link(&postgres).await;
     let frozen = postgres.freeze();
+    // This one is let in before the node knows.
+    fleet.writer.admin().get("/links").await.problem(503, "unavailable");
     let visits = expect_outage(&fleet, Duration::from_secs(6)).await;
     drop(frozen);
     fleet.expect_readiness(200).await;

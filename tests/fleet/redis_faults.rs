@@ -174,3 +174,34 @@ async fn both_servers_can_be_reached_over_tls() {
         String::from_utf8_lossy(&migrate(verified(&strangers.files()[0])).stderr).contains("certificate")
     );
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn copies_from_a_history_that_the_database_lost_are_ignored() {
+    let (postgres, redis) = tokio::join!(Postgres::start(&[]), Redis::start(&[]));
+    let (url, on) = (redis.url(), |name| {
+        Database::at(&format!("postgres://linklet@127.0.0.1:{}/{name}", postgres.0.port))
+    });
+    let settings = [("REDIS_URL", url.as_str())];
+    postgres.sql("CREATE DATABASE live");
+    let kept = App::on(&on("live"), &settings).await.link_to("kept", URL).await;
+    // An instance is older than a few seconds when it is restored.
+    on("live").run("UPDATE workspaces SET created_at = created_at - 86400000").await;
+    postgres.sql("CREATE DATABASE restored TEMPLATE live");
+
+    let app = App::on(&on("live"), &settings).await;
+    app.admin().edit(&kept, json!({"url": "https://example.com/lost-edit"})).await.expect(200);
+    let lost = app.link(json!({"url": "https://example.com/lost"})).await;
+    app.visit(text(&lost, "code")).await.location();
+    eventually("Redis has the lost edit", async || {
+        app.visit("kept").await.status == 302 && redis.keys() == 2
+    })
+    .await;
+    drop(app);
+
+    let app = App::on(&on("restored"), &settings).await;
+    for _ in 0..4 {
+        assert_ne!(app.link(json!({"url": URL})).await["code"], lost["code"]);
+    }
+    app.visit(text(&lost, "code")).await.expect(404);
+    assert_eq!(app.visit("kept").await.location(), URL);
+}

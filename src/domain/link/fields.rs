@@ -9,7 +9,7 @@ use crate::domain::code::{self, Code};
 use crate::domain::generate::Style;
 use crate::domain::site::Site;
 use crate::domain::target::{Target, TargetRules};
-use crate::domain::{DomainId, Error, Result, Time};
+use crate::domain::{DomainId, Error, Result, Time, routing};
 
 pub const MAX_TITLE_CHARS: usize = 1000;
 pub const MAX_TAGS: usize = 50;
@@ -101,6 +101,11 @@ impl Rules<'_> {
         })
     }
 
+    fn can_loop(&self, content: &Content) -> bool {
+        let mut targets = content.terms.alternatives().chain([&content.target]);
+        targets.any(|target| routing::can_lead_to(self.site, target, content.terms.forward_path))
+    }
+
     pub fn code(&self, input: &str, field: &str) -> Result<Code> {
         let code = Code::parse(input).and_then(|code| code.check_not_reserved(self.domain).map(|()| code));
         code.map_err(|error| error.on(field))
@@ -155,6 +160,10 @@ impl LinkFields {
                 unique(aliases.as_deref(), MAX_ALIASES, "aliases", |alias| rules.code(alias, "aliases"))?;
         }
         self.change_terms(&mut content.terms, old, rules)?;
+        if rules.can_loop(&content) && !old.is_some_and(|old| rules.can_loop(old)) {
+            let detail = "With forwardPath or {path}, a target must not lie above this site's own short URLs, which could loop";
+            return Err(Error::invalid("target_loop", detail).on("url"));
+        }
         Ok(content)
     }
 

@@ -122,6 +122,7 @@ impl Link {
             && wanted.content.aliases.iter().all(has)
             && match &wanted.naming {
                 Naming::Custom(code) => has(code),
+                Naming::Generated { style: Style::Random, length } => self.code.as_str().len() >= *length,
                 Naming::Generated { .. } => true,
             }
     }

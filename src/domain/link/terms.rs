@@ -225,6 +225,8 @@ impl Conditions {
             lists.iter().find(|(_, len, most)| len.is_some_and(|len| len == 0 || len > *most))
         {
             Some(format!("needs 1 to {most} values in {name}"))
+        } else if let Some(country) = self.country.iter().flatten().find(|country| !country.exists()) {
+            Some(format!("needs ISO country codes, such as GB, and {} is not one", country.as_str()))
         } else if self.language.iter().flatten().any(|tag| !is_language_tag(tag)) {
             Some("needs each language as a tag such as de or pt-BR".into())
         } else if self.query.iter().flatten().any(bad_pair) {

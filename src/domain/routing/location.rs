@@ -6,6 +6,7 @@ use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_enco
 use url::form_urlencoded;
 
 use super::{Route, Visit};
+use crate::domain::site::Site;
 use crate::domain::target::{Parts, Target};
 
 /// The parser encodes braces in a path and leaves them in a query.
@@ -32,13 +33,42 @@ pub fn is_scan(query: &str) -> bool {
 
 /// `None` if the visitor's path tries to climb out of the target's.
 pub fn build<'a>(target: &'a Target, route: &Route, visit: &Visit) -> Option<Cow<'a, str>> {
-    let (terms, rest) = (route.terms(), visit.rest.trim_start_matches('/'));
+    let (terms, fill) = (route.terms(), route.has_placeholder && has_placeholder(target));
+    splice(target, fill, terms.forward_path, visit.rest, if terms.drop_query { "" } else { visit.query })
+}
+
+/// A fallback is a page of its own: it gets the visitor's path only where it asks for it.
+pub fn fallback<'a>(target: &'a Target, visit: &Visit) -> Option<Cow<'a, str>> {
+    splice(target, has_placeholder(target), false, visit.rest, "")
+}
+
+/// Whether a visitor could steer this target to one of the site's own short URLs.
+pub fn can_lead_to(site: &Site, target: &Target, forward_path: bool) -> bool {
+    let fill = has_placeholder(target);
+    if !fill && !forward_path {
+        return false;
+    }
+    let deepest = format!("{}/code", site.base.path());
+    let leads = |rest| {
+        splice(target, fill, forward_path, rest, "")
+            .and_then(|url| url.parse().ok())
+            .is_some_and(|url| site.is_short_url(&url))
+    };
+    deepest.match_indices('/').any(|(slash, _)| leads(&deepest[slash..]))
+}
+
+fn splice<'a>(
+    target: &'a Target,
+    fill: bool,
+    forward_path: bool,
+    rest: &str,
+    query: &str,
+) -> Option<Cow<'a, str>> {
+    let rest = rest.trim_start_matches('/');
     if climbs(rest) {
         return None;
     }
-    let query = if terms.drop_query { "" } else { visit.query };
-    let fill = route.has_placeholder && has_placeholder(target);
-    let append = !fill && terms.forward_path && !rest.is_empty();
+    let append = !fill && forward_path && !rest.is_empty();
     if !fill && !append && query.is_empty() {
         return Some(target.as_str().into());
     }

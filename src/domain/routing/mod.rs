@@ -9,7 +9,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::location::is_scan;
+pub use self::location::{can_lead_to, is_scan};
 use super::link::{Status, Terms};
 use super::site::Site;
 use super::target::Target;
@@ -92,7 +92,7 @@ pub struct Visit<'a> {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Decision<'a> {
     Redirect(Redirect<'a>),
-    Fallback(&'a str),
+    Fallback(Cow<'a, str>),
     NotFound,
     Gone(Status),
     /// The creator is banned, or the target's host is blocked.
@@ -124,10 +124,13 @@ pub fn decide<'a>(route: &'a Route, visit: &Visit, site: &Site, now: Time) -> De
         (Status::Active, _) => {}
         (Status::Scheduled, _) => return Decision::NotFound,
         (_, Some(fallback)) if site.blocks(fallback.as_str()) => return Decision::Barred,
-        (_, Some(fallback)) if visit.intent == Intent::Preview => {
-            return Decision::Preview(Some(fallback.as_str().into()));
+        (_, Some(fallback)) => {
+            let Some(location) = location::fallback(fallback, visit) else { return Decision::NotFound };
+            return match visit.intent {
+                Intent::Preview => gate(terms, visit).unwrap_or(Decision::Preview(Some(location))),
+                _ => Decision::Fallback(location),
+            };
         }
-        (_, Some(fallback)) => return Decision::Fallback(fallback.as_str()),
         (status, None) => return Decision::Gone(status),
     }
     if let Some(stop) = gate(terms, visit) {

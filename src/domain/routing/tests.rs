@@ -76,6 +76,16 @@ fn precedence() {
             PERSON,
             "Fallback(\"https://f.example/\")",
         ),
+        (
+            json!({"disabled": true, "fallbackUrl": "https://f.example/{path}"}),
+            Visit { rest: "7", query: "a", ..PERSON },
+            "Fallback(\"https://f.example/7\")",
+        ),
+        (
+            json!({"disabled": true, "password": "x", "fallbackUrl": fallback}),
+            by(Actor::Person, Intent::Preview),
+            "Preview(None)",
+        ),
         (json!({"startsAt": FUTURE, "fallbackUrl": fallback}), PERSON, "NotFound"),
         (json!({"startsAt": PAST, "expiresAt": FUTURE}), PERSON, "302 https://t.example/"),
         (json!({"password": "x", "maxClicks": 1}), PERSON, "AskPassword"),

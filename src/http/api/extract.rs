@@ -20,8 +20,11 @@ pub const MAX_BODY_BYTES: usize = 1 << 20;
 /// Names the workspace to work in, for someone who may enter several.
 const WORKSPACE: &str = "x-workspace";
 
-/// A JSON object in the body, whatever the `Content-Type` says.
-pub struct Body<T>(pub T);
+/// However it trickles in, a body that is held in memory must be there within this long.
+const BODY_WAIT: std::time::Duration = std::time::Duration::from_secs(120);
+
+/// A JSON object in the body, whatever the `Content-Type` says. Small by default, as a stranger may send it.
+pub struct Body<T, const MOST_BYTES: usize = { 64 << 10 }>(pub T);
 pub struct Query<T>(pub T);
 pub struct Path<T>(pub T);
 /// The client of a request that sets or clears the cookie, which no other origin may bring about.
@@ -69,25 +72,25 @@ pub fn bearer(parts: &Parts) -> Result<Option<&str>> {
     }
 }
 
-impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
+impl<S: Send + Sync, T: DeserializeOwned, const MOST_BYTES: usize> FromRequest<S> for Body<T, MOST_BYTES> {
     type Rejection = Error;
 
     async fn from_request(request: Request, _: &S) -> Result<Self> {
-        json(&read_body(request.into_body(), MAX_BODY_BYTES).await?).map(Self)
+        json(&read_body(request.into_body(), MOST_BYTES).await?).map(Self)
     }
 }
 
 pub async fn read_body(body: axum::body::Body, most: usize) -> Result<Bytes> {
     let too_large = || {
-        Error::new(Kind::TooLarge, "body_too_large", format!("The body must be at most {} MiB", most >> 20))
+        Error::new(Kind::TooLarge, "body_too_large", format!("The body must be at most {} KiB", most >> 10))
     };
     if body.size_hint().lower() > most as u64 {
         return Err(too_large());
     }
-    match Limited::new(body, most).collect().await {
-        Ok(collected) => Ok(collected.to_bytes()),
-        Err(error) if error.is::<LengthLimitError>() => Err(too_large()),
-        Err(_) => Err(Error::new(Kind::Timeout, "body_incomplete", "The body stopped before its end")),
+    match tokio::time::timeout(BODY_WAIT, Limited::new(body, most).collect()).await {
+        Ok(Ok(collected)) => Ok(collected.to_bytes()),
+        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large()),
+        _ => Err(Error::new(Kind::Timeout, "body_incomplete", "The body stopped before its end")),
     }
 }
 
@@ -110,6 +113,13 @@ fn at_field(field: String, cause: &dyn std::fmt::Display) -> Error {
     const MOST_ECHOED: usize = 600;
     let cause = cause.to_string();
     let cause = cause.rsplit_once(" at line ").map_or(&*cause, |(cause, _)| cause);
+    let in_words =
+        [("u16", "a whole number from 0"), ("u32", "a whole number from 0"), ("a sequence", "a list")];
+    let cause = in_words.iter().fold(
+        cause.replace("invalid digit found in string", "expected a whole number"),
+        |cause, (rust, words)| cause.replace(&format!("expected {rust}"), &format!("expected {words}")),
+    );
+    let cause = cause.as_str();
     let code = if cause.starts_with("unknown field") { "unknown_field" } else { "invalid_field" };
     let cut = |text: &str| text[..text.floor_char_boundary(MOST_ECHOED)].to_owned();
     match field.as_str() {

@@ -198,7 +198,7 @@ async fn edit_link(
     State(service): State<Arc<Service>>,
     caller: Caller,
     Path(id): Path<String>,
-    Body(fields): Body<LinkFields>,
+    Body(fields): Body<LinkFields, MAX_BODY_BYTES>,
 ) -> Result<Json<LinkView>> {
     service.edit_link(&caller, &id, fields).await.map(Json)
 }

@@ -24,6 +24,14 @@ const FORM_WAIT: Duration = Duration::from_secs(15);
 
 pub type Answer = Result<Reply>;
 
+#[derive(Default, serde::Deserialize)]
+#[serde(default)]
+struct Form {
+    password: String,
+    /// The site that led to the form, which the browser does not send again.
+    referrer: Option<String>,
+}
+
 pub struct Request {
     pub request: hyper::Request<Incoming>,
     pub client: Client,
@@ -57,10 +65,10 @@ impl Request {
     }
 
     pub async fn answer(&mut self, service: &Service) -> Answer {
-        let password =
-            if self.request.method() == Method::POST { Box::pin(self.password()).await } else { None };
-        let arrival = self.arrival(service);
-        let reply = service.visit(arrival, password.as_deref().unwrap_or_default()).await?;
+        let form = if self.request.method() == Method::POST { Box::pin(self.form()).await } else { None };
+        let (Form { password, referrer }, mut arrival) = (form.unwrap_or_default(), self.arrival(service));
+        arrival.referer = referrer.as_deref().map_or(arrival.referer, str::as_bytes);
+        let reply = service.visit(arrival, &password).await?;
         if !matches!(reply, Reply::NotFound) {
             return Ok(reply);
         }
@@ -84,13 +92,10 @@ impl Request {
         Ok(elsewhere.map_or(reply, |target| Reply::found(target.as_str())))
     }
 
-    /// A body that is not our form has no password. It may be meant for the target of a 307.
-    async fn password(&mut self) -> Option<String> {
+    /// A body that is not our form may be meant for the target of a 307.
+    async fn form(&mut self) -> Option<Form> {
         let body = Limited::new(self.request.body_mut(), MAX_FORM_BYTES).collect();
-        let form = tokio::time::timeout(FORM_WAIT, body).await.ok()?.ok()?.to_bytes();
-        url::form_urlencoded::parse(&form)
-            .find(|(key, _)| key == "password")
-            .map(|(_, value)| value.into_owned())
+        serde_urlencoded::from_bytes(&tokio::time::timeout(FORM_WAIT, body).await.ok()?.ok()?.to_bytes()).ok()
     }
 
     fn arrival<'a>(&'a self, service: &Service) -> Arrival<'a> {

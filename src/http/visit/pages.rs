@@ -41,6 +41,7 @@ struct Page<'a> {
     heading: &'a str,
     text: String,
     form: Option<Form>,
+    referrer: Option<&'a str>,
     /// A target, and its host.
     destination: Option<(&'a str, &'a str)>,
 }
@@ -134,6 +135,9 @@ pub fn show(reply: &Reply, request: &HeaderMap) -> Response {
             ..Page::new("Where this link leads", "")
         },
     };
+    let referrer =
+        request.get(header::REFERER).and_then(|url| url.to_str().ok()).map(|url| Parts::of(url).origin);
+    let page = Page { referrer: referrer.filter(|origin| origin.len() < 300), ..page };
     let wrong = matches!(reply, Reply::AskPassword { was_wrong: true });
     (if wrong { StatusCode::UNAUTHORIZED } else { StatusCode::OK }, html(page.draw())).into_response()
 }

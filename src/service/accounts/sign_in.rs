@@ -146,25 +146,14 @@ impl Service {
         let limiter = &self.gate.sign_ins;
         let (client, account) =
             (self.client_key(address), self.secret().hash(Purpose::Client, 1, email.as_bytes()));
-        limiter.take(client, 1).await?;
-        if let Err(refusal) = limiter.take(account, 1).await {
-            limiter.give_back(client).await;
-            return Err(refusal);
-        }
-        let outcome = async {
-            let found = self.store.accounts().await?.user_with_email(email).await?;
-            match found {
-                Some((hash, _)) => {
-                    Ok(self.passwords.verify(password, &hash, Line::Members).await?.then_some(hash))
-                }
-                None => self.passwords.hash(password).await.map(|_| None),
-            }
-        }
-        .await;
-        if outcome != Ok(None) {
-            tokio::join!(limiter.give_back(client), limiter.give_back(account));
-        }
-        outcome
+        let hash = self.store.accounts().await?.user_with_email(email).await?.map(|(hash, _)| hash);
+        let limits = [(limiter, client), (limiter, account)];
+        Ok(self
+            .passwords
+            .attempt(password, hash.as_deref(), Line::Members, &limits)
+            .await?
+            .then_some(hash)
+            .flatten())
     }
 
     pub(super) async fn commit_signed_in(&self, mut write: Write, user: User) -> Result<SignedIn> {

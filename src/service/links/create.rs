@@ -65,7 +65,9 @@ impl Service {
             }
             links.push(entry.map(|(link, _)| link));
         }
-        self.present(self.store_links(links, reply_key).await?).await
+        let outcomes = self.store_links(links, reply_key).await?;
+        self.spread_codes(&outcomes.iter().filter_map(Outcome::created).collect::<Vec<_>>()).await;
+        self.present(outcomes).await
     }
 
     fn check_new(

@@ -15,11 +15,15 @@ use crate::store::links::Filter;
 
 impl Service {
     pub async fn edit_link(&self, caller: &Caller, id: &str, mut fields: LinkFields) -> Result<LinkView> {
-        let before = self.link_for_edit(caller, id).await?;
+        let link = self.find_link(caller, Right::Write, id).await?;
         fields.password_hash = match take_password(&mut fields)? {
             Some(Some(password)) => Some(Some(self.passwords.hash(&password).await?)),
             kept_or_cleared => kept_or_cleared,
         };
+        if fields.max_clicks.flatten().is_some() {
+            self.clicks.flush().await?;
+        }
+        let before = self.view(link).await?;
         let mut write = self.store.write().await?;
         let old = visible(caller, write.link(self.link_id(id)?).await?)?;
         let mut new = self.edited(&old, fields, &self.resolver.site())?;
@@ -37,12 +41,11 @@ impl Service {
                 write.add_revision(new.id, &revision).await?;
             }
             self.commit(write).await?;
+            if !new.codes().eq(old.codes()) {
+                self.spread_codes(&[&new]).await;
+            }
         }
         Ok(LinkView::new(new, before.clicks, &self.resolver.site(), self.secret(), clock::now()))
-    }
-
-    async fn link_for_edit(&self, caller: &Caller, id: &str) -> Result<LinkView> {
-        self.view(self.find_link(caller, Right::Write, id).await?).await
     }
 
     fn edited(&self, old: &Link, fields: LinkFields, site: &Site) -> Result<Link> {
@@ -105,7 +108,8 @@ impl Service {
             let field = if claim.code == new.code { "code" } else { "aliases" };
             ledger.check(claim).map_err(|clash| clash.error.on(field))?;
         }
-        write.add_codes(claims.into_iter().map(|claim| ledger.grant(claim)).collect()).await
+        claims.into_iter().for_each(|claim| ledger.grant(claim));
+        write.add_codes(ledger).await
     }
 
     pub async fn delete_link(&self, caller: &Caller, id: &str) -> Result<()> {

@@ -166,7 +166,7 @@ impl Service {
             .flat_map(|(result, _)| result.iter().flatten());
         let created: Vec<_> = placed.filter_map(Outcome::created).collect();
         write.add_links(&created).await?;
-        write.add_codes(placement.granted()).await?;
+        write.add_codes(placement.into_ledger()).await?;
         self.commit(write).await?;
         self.metrics.links_created.inc_by(created.len() as u64);
         Ok(Some(results))

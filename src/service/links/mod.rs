@@ -44,6 +44,15 @@ impl Service {
         visible(caller, self.store.link(self.link_id(id)?).await?)
     }
 
+    /// Returns once a visit to any code of these links reaches its link, on every node.
+    async fn spread_codes(&self, links: &[&Link]) {
+        let codes = links.iter().flat_map(|link| link.codes().map(|code| (link.domain, code.as_str())));
+        let nested: Vec<_> = codes.filter(|(_, code)| code.contains('/')).collect();
+        if !nested.is_empty() {
+            Box::pin(self.resolver.wait_if_shadowed(nested)).await;
+        }
+    }
+
     fn link_id(&self, public: &str) -> Result<LinkId> {
         self.secret().link_id(public).ok_or_else(|| Error::not_found("link"))
     }

@@ -1,10 +1,10 @@
 //! Inside a transaction: gives each new link its codes, or finds the link that stands in for it.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::numbers::Numbers;
-use crate::domain::claim::{Claim, Clash, Holding, Ledger, Source};
+use crate::domain::claim::{Claim, Clash, Ledger, Source};
 use crate::domain::code::{self, Code};
 use crate::domain::generate::{self, Alphabet, Style};
 use crate::domain::link::{Link, Naming, NewLink};
@@ -52,9 +52,9 @@ pub struct Placement<'a> {
     now: Time,
     next_id: LinkId,
     ledger: Ledger<'a>,
-    granted: Vec<Holding>,
     /// The links, stored or just placed, to each target that someone wants reused or hashed.
     by_target: HashMap<Target, Vec<Link>>,
+    holders_read: HashSet<LinkId>,
 }
 
 fn is_hashed(link: &NewLink) -> bool {
@@ -70,12 +70,22 @@ impl<'a> Placement<'a> {
         next_id: LinkId,
         now: Time,
     ) -> Self {
-        let (ledger, granted, by_target) = (Ledger::new(secret), Vec::new(), HashMap::default());
-        Self { secret, site, alphabet, numbers, now, next_id, ledger, granted, by_target }
+        let (ledger, by_target) = (Ledger::new(secret), HashMap::default());
+        Self {
+            secret,
+            site,
+            alphabet,
+            numbers,
+            now,
+            next_id,
+            ledger,
+            by_target,
+            holders_read: HashSet::default(),
+        }
     }
 
-    pub fn granted(self) -> Vec<Holding> {
-        self.granted
+    pub fn into_ledger(self) -> Ledger<'a> {
+        self.ledger
     }
 
     /// Picks each link's first candidate code, and reads all that placing them is likely to need.
@@ -110,7 +120,7 @@ impl<'a> Placement<'a> {
         wanted: &NewLink,
         mut first_code: Option<Code>,
     ) -> Result<Option<Outcome>> {
-        if let Some(link) = self.stand_in(wanted, |_| wanted.reuse) {
+        if let Some(link) = wanted.reuse.then(|| self.stand_in(wanted, |_| true)).flatten() {
             return Ok(Some(Outcome::Reused(link)));
         }
         let mut clashes = 0;
@@ -127,8 +137,12 @@ impl<'a> Placement<'a> {
                 (Err(Clash { error, holder }), Naming::Custom(_)) => {
                     return Ok(Some(Outcome::Refused { error, holder }));
                 }
-                (Err(Clash { holder: Some(holder), .. }), _) if is_hashed(wanted) => {
-                    write.link(holder).await?.iter().for_each(|link| self.remember(link));
+                (Err(Clash { holder: Some(holder), .. }), _)
+                    if is_hashed(wanted) && wanted.workspace != WorkspaceId::ANONYMOUS =>
+                {
+                    if self.holders_read.insert(holder) {
+                        write.link(holder).await?.iter().for_each(|link| self.remember(link));
+                    }
                     if let Some(link) = self.stand_in(wanted, |link| link.id == holder) {
                         return Ok(Some(Outcome::Reused(link)));
                     }
@@ -144,7 +158,7 @@ impl<'a> Placement<'a> {
         }
         let mut link = wanted.clone().into_link(self.next_id, claims[0].code.clone(), self.now);
         link.content.aliases.retain(|alias| *alias != link.code);
-        self.granted.extend(claims.into_iter().map(|claim| self.ledger.grant(claim)));
+        claims.into_iter().for_each(|claim| self.ledger.grant(claim));
         self.next_id.0 += 1;
         self.remember(&link);
         Ok(Some(Outcome::Created(link)))

@@ -214,7 +214,7 @@ impl Service {
         let (slots, folds) = Ledger::new(self.secret()).unread(&all);
         rehearsal.holdings(&slots, &folds).await?.into_iter().for_each(|held| ledger.add_stored(held));
         self.store.read_holdings(&mut ledger, &all).await?;
-        let (mut clashes, mut granted) = (Vec::new(), Vec::new());
+        let mut clashes = Vec::new();
         for (wanted, claims) in links.iter().zip(claims) {
             let clash = claims.iter().enumerate().find_map(|(at, claim)| {
                 let Clash { error, holder } = ledger.check(claim).err()?;
@@ -222,11 +222,11 @@ impl Service {
             });
             if clash.is_none() {
                 let link = self.rehearsed_id(wanted);
-                granted.extend(claims.into_iter().map(|claim| ledger.grant(Claim { link, ..claim })));
+                claims.into_iter().for_each(|claim| ledger.grant(Claim { link, ..claim }));
             }
             clashes.push(clash);
         }
-        rehearsal.add(granted).await?;
+        rehearsal.add(ledger.into_granted().0).await?;
         Ok(clashes)
     }
 

@@ -60,16 +60,22 @@ impl Write {
         self.tx.insert("link_tags (workspace_id, tag, sort_key)", "", tags).await.map(drop)
     }
 
-    /// Stores codes that a ledger granted. One may replace a tombstone.
-    pub async fn add_codes(&mut self, mut holdings: Vec<Holding>) -> Result<()> {
+    /// Stores the codes that a ledger granted.
+    pub async fn add_codes(&mut self, ledger: Ledger<'_>) -> Result<()> {
+        let (mut holdings, retaken) = ledger.into_granted();
+        if !retaken.is_empty() {
+            let slots: Vec<i64> = retaken.iter().map(|slot| slot.0).collect();
+            self.tx
+                .execute("DELETE FROM codes WHERE slot IN [?] AND link_id IS NULL", params![slots])
+                .await?;
+        }
+        self.entry.added.extend(retaken);
         holdings.sort_unstable_by_key(|held| held.slot);
         self.entry.added.extend(holdings.iter().flat_map(|held| held.fold.into_iter().chain([held.slot])));
         let row =
-            |held: &Holding| params![held.slot, held.code.as_str(), held.fold, held.workspace, held.link];
-        let retake = "ON CONFLICT (slot) DO UPDATE
-                      SET fold = excluded.fold, workspace_id = excluded.workspace_id, link_id = excluded.link_id";
-        let rows = holdings.iter().map(row).collect();
-        self.tx.insert("codes (slot, code, fold, workspace_id, link_id)", retake, rows).await.map(drop)
+            |held: Holding| params![held.slot, held.code.as_str(), held.fold, held.workspace, held.link];
+        let rows = holdings.into_iter().map(row).collect();
+        self.tx.insert("codes (slot, code, fold, workspace_id, link_id)", "", rows).await.map(drop)
     }
 
     /// Codes that `new` no longer has become tombstones; the ones it gains go through [`Write::add_codes`].
