@@ -13,9 +13,6 @@ use super::Error;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Time(pub i64);
 
-/// 0000-01-01T00:00:00Z: RFC 3339 can't write anything earlier.
-const EARLIEST: i64 = -62_167_219_200_000;
-
 const LATEST: i64 = 253_402_300_799_999;
 /// People write the end of 9999 for "never". The calendar library stops short of it, so its last two days are
 /// read and written as the two before.
@@ -23,6 +20,9 @@ const LAST_DAYS: [(&str, &str); 2] = [("9999-12-30", "9999-12-28"), ("9999-12-31
 const SHIFT: i64 = 2 * 86_400_000;
 
 impl Time {
+    /// 0000-01-01T00:00:00Z: RFC 3339 can't write anything earlier.
+    pub const EARLIEST: Self = Self(-62_167_219_200_000);
+
     pub fn timestamp(self) -> Timestamp {
         Timestamp::from_millisecond(self.0).unwrap_or(if self.0 < 0 {
             Timestamp::MIN
@@ -56,7 +56,7 @@ impl FromStr for Time {
             LAST_DAYS.iter().find_map(|(day, earlier)| Some(format!("{earlier}{}", text.strip_prefix(day)?)));
         let shift = if earlier.is_some() { SHIFT } else { 0 };
         match earlier.as_deref().unwrap_or(text).parse::<Timestamp>().map(Self::from) {
-            Ok(time) if time.0 >= EARLIEST => Ok(Self((time.0 + shift).min(LATEST))),
+            Ok(time) if time >= Self::EARLIEST => Ok(Self((time.0 + shift).min(LATEST))),
             _ => Err(Error::invalid(
                 "invalid_time",
                 "A time must be RFC 3339 with an offset, such as 2030-01-31T09:00:00Z",

@@ -11,8 +11,6 @@ use crate::domain::{Error, Result, Time};
 
 const HOUR: i64 = 3_600_000;
 const MOST_PERIODS: i64 = 50_000;
-/// 0000-01-01T00:00:00Z. A period that starts earlier is dated then, since RFC 3339 has no earlier year.
-const YEAR_ZERO: Time = Time(-62_167_219_200_000);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
@@ -71,7 +69,7 @@ impl Calendar {
             start = self.next(interval, at).filter(|&next| next > at);
             let within =
                 std::iter::from_fn(|| totals.next_if(|total| start.is_none_or(|end| total.at < end)));
-            series.push(Point { at: at.max(YEAR_ZERO), clicks: within.map(|total| total.clicks).sum() });
+            series.push(Point { at: at.max(Time::EARLIEST), clicks: within.map(|total| total.clicks).sum() });
         }
         series
     }
