@@ -1,52 +1,28 @@
 //! The dashboard on a large instance: what each page and search waits for, and what a first visit transfers.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
 
-use crate::load::Load;
-use crate::report::{at_most, heading, median_ms};
-use crate::support::{Caller, json, text};
-use crate::{Bench, data, machine, scale};
+use crate::instance::Instance;
+use crate::report::{at_most, median_ms, note};
+use crate::support::{Caller, text};
 
-pub async fn run(bench: &Bench) {
-    let count = bench.options.links.unwrap_or(1_000_000);
-    for &engine in &bench.options.engines {
-        heading(&format!("The dashboard with {count} links on {engine:?}"));
-        let database = engine.database().await;
-        let app = machine::linklet(&database, &[("TRUST_PROXY", "loopback")]).await;
-        let (admin, mut codes) = (app.admin(), Vec::new());
-        for start in (0..count).step_by(1000) {
-            let links = admin.links((start..count.min(start + 1000)).map(scale::link)).await;
-            codes.extend(links.iter().step_by(10).map(|link| text(link, "code").to_owned()));
-        }
-        while database.number("SELECT next_link_id - 1 - indexed_through FROM instance").await > 0 {
-            tokio::time::sleep(Duration::from_millis(200)).await;
-        }
-        let popular = (0..500_000).map(|visit| &codes[data::zipf(visit, 50, codes.len())]);
-        Load::visits(popular).run(&app.address, bench.options.seconds.min(5));
-
-        let (email, password) = ("admin@example.com", "a benchmark's password");
-        admin
-            .post("/users", json!({"name": "Admin", "email": email, "password": password, "admin": true}))
-            .await
-            .expect(201);
-        let signed_in = admin.post("/auth/login", json!({"email": email, "password": password})).await;
-        let browser = app.browser().with("cookie", signed_in.header("set-cookie").split(';').next().unwrap());
-        let top = admin.get("/links?sort=clicks&limit=1").await.expect(200)["items"][0].take();
-        let clicks = admin.get("/stats").await.expect(200)["clicks"].take();
-        println!("{clicks} clicks, {} of them on the link whose pages are timed", top["clicks"]);
-        pages(&browser, text(&top, "id"), &codes[0]).await;
-        at_most(
-            "A first visit: signing in, then the list",
-            first_visit(&browser).await as f64 / 1000.0,
-            "KB",
-            150.0,
-        );
-    }
+pub async fn run(Instance { app, codes, cookie }: &Instance, most_ms: f64) {
+    let (admin, browser) = (app.admin(), app.browser().with("cookie", cookie));
+    let top = admin.get("/links?sort=clicks&limit=1").await.expect(200)["items"][0].take();
+    let clicks = admin.get("/stats").await.expect(200)["clicks"].take();
+    note("Dashboard: the workspace's clicks", clicks.as_f64().unwrap(), "");
+    note("  of them on the link whose pages are timed", top["clicks"].as_f64().unwrap(), "");
+    pages(&browser, text(&top, "id"), &codes[0], most_ms).await;
+    at_most(
+        "  a first visit: signing in, then the list",
+        first_visit(&browser).await as f64 / 1000.0,
+        "KB",
+        150.0,
+    );
 }
 
 /// Each time is the page and then, side by side as in a browser, the calls that its script makes.
-async fn pages(browser: &Caller, link: &str, code: &str) {
+async fn pages(browser: &Caller, link: &str, code: &str, most_ms: f64) {
     let month = format!("from={:.10}&tz=Europe/Berlin", crate::support::in_seconds(-29.0 * 86_400.0));
     let (of_link, tags) = (format!("/links/{link}"), "/tags?limit=1000".to_owned());
     let statistics = |scope: &str| {
@@ -74,7 +50,7 @@ async fn pages(browser: &Caller, link: &str, code: &str) {
             futures_util::future::join_all(calls.iter().map(|call| fetch(browser, format!("/api/v1{call}"))))
                 .await
         };
-        at_most(name, median_ms(load).await, "ms", 100.0);
+        at_most(&format!("  {name}"), median_ms(load).await, "ms", most_ms);
     }
     // Searching as one types asks for every prefix.
     let typed =
@@ -82,7 +58,7 @@ async fn pages(browser: &Caller, link: &str, code: &str) {
     let filters = ["tag=bulk", "status=expired", "sort=clicks", "sort=clicks&q=ka"].map(str::to_owned);
     for query in typed.into_iter().chain(filters) {
         let time = median_ms(async || fetch(browser, format!("/api/v1/links?{query}")).await).await;
-        at_most(&format!("Search {query}"), time, "ms", 100.0);
+        at_most(&format!("  Search {query}"), time, "ms", most_ms);
     }
 }
 

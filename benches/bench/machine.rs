@@ -26,18 +26,12 @@ pub async fn linklet(database: &Database, settings: &[(&str, &str)]) -> App {
     on_server_core(App::on(database, settings)).await
 }
 
-fn megabytes(app: &App, field: &str) -> f64 {
-    let status = std::fs::read_to_string(format!("/proc/{}/status", app.process_id())).unwrap();
-    let line = status.lines().find_map(|line| line.strip_prefix(field)).unwrap();
-    line.trim().trim_end_matches(" kB").parse::<f64>().unwrap() * 1024.0 / 1e6
-}
-
 pub fn resident_mb(app: &App) -> f64 {
-    megabytes(app, "VmRSS:")
+    app.memory_mb("VmRSS")
 }
 
 pub fn peak_mb(app: &App) -> f64 {
-    megabytes(app, "VmHWM:")
+    app.memory_mb("VmHWM")
 }
 
 /// Starts [`peak_mb`] afresh, and gives what is resident now.

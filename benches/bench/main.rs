@@ -6,9 +6,11 @@
 mod support;
 
 mod analytics;
+mod calls;
 mod dashboard;
 mod data;
 mod fleet;
+mod instance;
 mod load;
 mod machine;
 mod nginx;
@@ -59,7 +61,6 @@ enum Section {
     Soak,
     Fleet,
     Scale,
-    Dashboard,
     Transfer,
 }
 
@@ -110,7 +111,6 @@ async fn main() {
             Section::Smart => smart::run(&bench).await,
             Section::Fleet => fleet::run(&bench).await,
             Section::Transfer => transfer::run(&bench).await,
-            Section::Dashboard => dashboard::run(&bench).await,
             Section::Scale => scale::run(&bench).await,
         }
     }

@@ -1,31 +1,12 @@
-//! A large instance: start-up, redirects that miss the cache, creations, lists, search and bulk deletion.
+//! Instances of three sizes: start-up, redirects that miss the cache, every kind of call, and bulk deletion.
 
 use std::time::{Duration, Instant};
 
+use crate::instance::{Instance, wait_until_indexed};
 use crate::load::Load;
-use crate::report::{at_least, at_most, heading, median_ms, note};
-use crate::support::{App, Value, json, text};
-use crate::{Bench, Engine, data, machine};
-
-/// A tenth have the tag `bulk`. Some have titles, custom codes, ends, or long or Unicode targets.
-pub fn link(number: usize) -> Value {
-    let one_in = |odds: usize, salt| data::mix(number, salt).is_multiple_of(odds);
-    let mut url = data::target(number);
-    if one_in(50, 30) {
-        url += &format!("&signature={}", format!("{:x}", data::mix(number, 31)).repeat(40));
-    } else if one_in(20, 32) {
-        url = format!("https://bücher.example.com/東京/{}/café-{number}", data::word(number, 33));
-    }
-    let tags =
-        [number.is_multiple_of(10).then(|| "bulk".to_owned()), one_in(5, 34).then(|| data::word(number, 35))];
-    json!({
-        "url": url,
-        "title": one_in(3, 36).then(|| [37, 38, 39].map(|salt| data::word(number, salt)).join(" ")),
-        "tags": tags.into_iter().flatten().collect::<Vec<_>>(),
-        "code": one_in(20, 40).then(|| format!("{}-{number}", data::word(number, 41))),
-        "expiresAt": one_in(20, 42).then_some("2090-01-01T00:00:00Z"),
-    })
-}
+use crate::report::{at_least, at_most, heading, note};
+use crate::support::App;
+use crate::{Bench, Engine, calls, dashboard, data, machine};
 
 pub async fn run(bench: &Bench) {
     for &engine in &bench.options.engines {
@@ -43,24 +24,11 @@ async fn measure(bench: &Bench, engine: Engine, count: usize) {
         Engine::Sqlite => at_least(name, rate / n, "N", required),
         Engine::Postgres => note(name, rate / n, "N"),
     };
-    let mut app = machine::linklet(&database, &[]).await;
-    let (began, admin, mut codes) = (Instant::now(), app.admin(), Vec::with_capacity(count));
-    for start in (0..count).step_by(1000) {
-        let links = admin.links((start..count.min(start + 1000)).map(link)).await;
-        codes.extend(links.iter().map(|link| Box::<str>::from(text(link, "code"))));
-    }
-    while database.number("SELECT next_link_id - 1 - indexed_through FROM instance").await > 0 {
-        tokio::time::sleep(Duration::from_millis(200)).await;
-    }
-    note(
-        "Creating them in batches, until all are indexed",
-        count as f64 / began.elapsed().as_secs_f64(),
-        "a second",
-    );
-
+    let mut instance = Instance::fill(&database, count).await;
+    let Instance { app, codes, .. } = &mut instance;
     assert!(app.end(rustix::process::Signal::TERM).await.success());
     let (browser, began) = (app.browser(), Instant::now());
-    let app = machine::linklet(&database, &[("PORT", app.port())]).await;
+    *app = machine::linklet(&database, &[("PORT", app.port())]).await;
     browser.get(&format!("/{}", codes[count / 2])).await.location();
     at_most("From start to the first redirect", began.elapsed().as_secs_f64(), "s", 1.0);
 
@@ -76,73 +44,14 @@ async fn measure(bench: &Bench, engine: Engine, count: usize) {
             0.25,
         );
     }
-    rate(
-        "Creations, one a request",
-        Load::creations((count..count + 500_000).map(data::plain_link)).run(&app.address, seconds).rate(),
-        0.08,
-    );
-    lists(&app, &codes[0]).await;
-    delete_in_bulk(&app, Load::visits((1..count.min(10_000)).step_by(10).map(|at| &codes[at]))).await;
-    at_most("Memory, peak", machine::peak_mb(&app), "MB", 300.0);
-}
-
-async fn lists(app: &App, oldest_code: &str) {
-    let admin = app.admin();
-    let oldest = admin.get(&format!("/links?code={oldest_code}")).await.expect(200)["items"][0].take();
-    let (rare, common) = (data::word(7, 2), "newsletter");
-    for query in [
-        "limit=50".to_owned(),
-        "limit=1000".to_owned(),
-        format!("createdBefore={}", text(&oldest, "createdAt")),
-        format!("code={oldest_code}"),
-        "tag=bulk".to_owned(),
-        "tag=bulk&status=disabled".to_owned(),
-        "status=active".to_owned(),
-        "status=expired".to_owned(),
-        "sort=clicks".to_owned(),
-        "sort=clicks&tag=bulk".to_owned(),
-        "sort=clicks&status=expired".to_owned(),
-        format!("q={common}"),
-        format!("q={rare}"),
-        format!("q={oldest_code}"),
-        format!("q={common}+{oldest_code}"),
-        format!("q={}", text(&oldest, "url")),
-        "q=k".to_owned(),
-        "q=7".to_owned(),
-        "q=東京+café".to_owned(),
-        "q=nothinglikeit".to_owned(),
-        format!("q={common}&status=expired"),
-        format!("q={rare}&sort=clicks"),
-    ] {
-        let time = median_ms(async || admin.get(&format!("/links?{query}")).await.expect(200)).await;
-        at_most(&format!("List {query:.55}"), time, "ms", 200.0);
-    }
-    let path = format!("/links/{}", text(&oldest, "id"));
-    note("Get a link", median_ms(async || admin.get(&path).await.expect(200)).await, "ms");
-    note(
-        "Edit a link",
-        median_ms(async || {
-            admin.patch(&path, json!({"title": rand::random::<u32>().to_string()})).await.expect(200)
-        })
-        .await,
-        "ms",
-    );
-    note(
-        "Create with reuse",
-        median_ms(async || {
-            admin.post("/links", json!({"url": oldest["url"], "reuse": true})).await.expect(200)
-        })
-        .await,
-        "ms",
-    );
-    note(
-        "linklet shorten",
-        median_ms(async || {
-            assert!(app.command(&["shorten", "example.com"]).output().unwrap().status.success())
-        })
-        .await,
-        "ms",
-    );
+    let creations = Load::creations((count..count + 500_000).map(data::plain_link));
+    calls::run(&instance).await;
+    dashboard::run(&instance, if count > 1_000_000 { 200.0 } else { 100.0 }).await;
+    let Instance { app, codes, .. } = &instance;
+    rate("Creations, one a request", creations.run(&app.address, seconds).rate(), 0.08);
+    wait_until_indexed(&database).await;
+    delete_in_bulk(app, Load::visits((8..count.min(10_000)).step_by(8).map(|at| &codes[at]))).await;
+    at_most("Memory, peak", machine::peak_mb(app), "MB", 300.0);
 }
 
 async fn delete_in_bulk(app: &App, visits: Load) {

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use linklet::domain::Time;
 use linklet::domain::generate::Permutation;
 
+use crate::instance::wait_until_indexed;
 use crate::report::{at_least, at_most, heading, note};
 use crate::support::{App, Value};
 use crate::{Bench, Engine, data, machine};
@@ -59,9 +60,7 @@ pub async fn run(bench: &Bench) {
         let report = measure("Import", &["import", &path("in.csv"), "--json"], required).await;
         assert_eq!(serde_json::from_slice::<Value>(&report).unwrap()["created"], count);
         let began = Instant::now();
-        while database.number("SELECT next_link_id - 1 - indexed_through FROM instance").await > 0 {
-            tokio::time::sleep(Duration::from_millis(200)).await;
-        }
+        wait_until_indexed(&database).await;
         note("  indexing for search afterwards", began.elapsed().as_secs_f64(), "s");
         for (format, header) in [("csv", 1), ("jsonl", 0)] {
             measure(&format!("Export as {format}"), &["export", "--format", format, "-o", &path("out")], 1.0)
