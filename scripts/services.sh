@@ -29,16 +29,15 @@ need() {
   extend_path
 }
 
-# Other shorteners' clients, from npm and PyPI, and the linters of the scripts that drive them.
-install_clients() {
-  need node:nodejs npm:npm python3:python3
+# YOURLS's clients from PyPI, and the linters of the script that drives them.
+install_python_packages() {
+  need python3:python3
   python3 -c 'import ensurepip' 2>/dev/null || need ensurepip:python3-venv
   [ -x .tools/clients/bin/pip ] || python3 -m venv .tools/clients
   .tools/clients/bin/pip install -q --disable-pip-version-check -r tests/clients/requirements.txt
-  (cd tests/clients && { npm ls >/dev/null 2>&1 || npm ci --no-audit --no-fund --loglevel=error; })
 }
 
-# The browser tests' driver, and the checkers of the JavaScript.
+# The browser tests' driver, Shlink's client, and the checkers of the JavaScript.
 install_node_packages() {
   need node:nodejs npm:npm
   npm ls >/dev/null 2>&1 || npm ci --no-audit --no-fund --loglevel=error

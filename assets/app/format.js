@@ -1,5 +1,6 @@
 // Numbers, times, names and addresses as people read and type them.
 
+import { context } from "./api.js";
 import { h } from "./dom.js";
 
 export const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
@@ -57,11 +58,7 @@ export const language = (code) => (/^[a-z]{2,3}$/.test(code) && languages.of(cod
 
 /** Every country's code and name, by name. */
 export function countries() {
-  const letters = Array.from({ length: 26 }, (_, at) => letter(at));
-  const groups = ["EU", "EZ", "QO", "UN", "XA", "XB", "ZZ"];
-  return letters
-    .flatMap((first) => letters.map((second) => first + second))
-    .filter((code) => regions.of(code) && !groups.includes(code) && new Intl.Locale(`und-${code}`).region === code)
+  return context.countries
     .map((code) => ({ code, name: country(code) }))
     .sort((one, other) => one.name.localeCompare(other.name));
 }
@@ -69,36 +66,9 @@ export function countries() {
 /** A URL without the part that nobody reads. @param {string} url */
 export const bare = (url) => url.replace(/^https?:\/\//, "").replace(/^([^/]*)\/$/, "$1");
 
-/** Decodes what follows `xn--` in a valid host's label, by RFC 3492. @param {string} label */
-function fromPunycode(label) {
-  const cut = label.lastIndexOf("-");
-  const letters = [...label.slice(0, Math.max(cut, 0))];
-  let [point, at, bias, delta, weight, step, damp] = [128, 0, 72, 0, 1, 36, 700];
-  for (const sign of label.slice(cut + 1)) {
-    const [digit, least] = [(parseInt(sign, 36) + 26) % 36, Math.min(Math.max(step - bias, 1), 26)];
-    delta += digit * weight;
-    if (digit >= least) {
-      [weight, step] = [weight * (36 - least), step + 36];
-      continue;
-    }
-    const places = letters.length + 1;
-    point += Math.floor((at + delta) / places);
-    at = (at + delta) % places;
-    letters.splice(at++, 0, String.fromCodePoint(point));
-    delta = Math.floor(delta / damp);
-    delta += Math.floor(delta / places);
-    for (bias = 0; delta > 455; bias += 36) delta = Math.floor(delta / 35);
-    bias += Math.floor((36 * delta) / (delta + 38));
-    [delta, weight, step, damp] = [0, 1, 36, 2];
-  }
-  return letters.join("");
-}
-
 /** A short URL with its domain and code in their own script. Not for targets, where that would hide a lookalike. @param {string} url */
 export const readable = (url) =>
-  decodeURI(bare(url)).replace(/^[^/:]+/, (host) =>
-    host.replace(/(?<=^|\.)xn--([a-z\d-]+)/g, (_, label) => fromPunycode(label)),
-  );
+  decodeURI(bare(url)).replace(/^[^/:]+/, (host) => context.unicodeHosts?.[host] ?? host);
 
 /** Puts `https://` before a bare host, which the API would refuse. @param {string} typed */
 export function withScheme(typed) {

@@ -226,7 +226,7 @@ export function splitEditor(target) {
     input.dataset.field = `variants[${at}].url`;
     const part = h("input", {
       type: "number",
-      min: 0,
+      min: 1,
       max: 1_000_000,
       value: weight,
       required: true,

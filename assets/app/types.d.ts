@@ -24,6 +24,8 @@ interface Context {
   link?: Link;
   devices: string[];
   systems: string[];
+  countries: string[];
+  unicodeHosts?: Record<string, string>;
 }
 
 interface Rule {

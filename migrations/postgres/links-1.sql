@@ -107,6 +107,14 @@ CREATE TABLE link_words (rowid BIGINT PRIMARY KEY, words TEXT COLLATE "C" NOT NU
 
 CREATE INDEX link_words_search ON link_words USING gin (array_to_tsvector(string_to_array(words, ' ')));
 
+-- How many indexed links have each tag. The empty tag counts all of a workspace's.
+CREATE TABLE link_counts (
+    workspace_id BIGINT NOT NULL,
+    tag TEXT COLLATE "C" NOT NULL,
+    links BIGINT NOT NULL,
+    PRIMARY KEY (workspace_id, tag)
+);
+
 CREATE TABLE replies (
     idempotency_key BYTEA PRIMARY KEY,
     request_hash BYTEA NOT NULL,

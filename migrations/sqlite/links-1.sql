@@ -105,6 +105,14 @@ CREATE TABLE link_history (
 -- The search index, complete up to instance.indexed_through. Its rowid is the link's sort_key.
 CREATE VIRTUAL TABLE link_words USING fts5 (words, content = '', contentless_delete = 1, detail = none, tokenize = ascii);
 
+-- How many indexed links have each tag. The empty tag counts all of a workspace's.
+CREATE TABLE link_counts (
+    workspace_id INTEGER NOT NULL,
+    tag TEXT NOT NULL,
+    links INTEGER NOT NULL,
+    PRIMARY KEY (workspace_id, tag)
+) STRICT, WITHOUT ROWID;
+
 CREATE TABLE replies (
     idempotency_key BLOB PRIMARY KEY,
     request_hash BLOB NOT NULL,

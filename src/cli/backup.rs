@@ -7,7 +7,7 @@ use clap::Args;
 
 use super::terminal::say;
 use crate::config::Config;
-use crate::store::transfer::{self, Counts, IfInUse};
+use crate::store::backup::{self, Counts, IfInUse};
 use crate::store::{IfMissing, Store};
 
 #[derive(Args)]
@@ -55,7 +55,7 @@ impl Backup {
 
 impl Restore {
     pub async fn run(self, config: &Config) -> Result<()> {
-        let backup = transfer::Backup::open(&self.file, &config.scratch_dir()).await?;
+        let backup = backup::Backup::open(&self.file, &config.scratch_dir()).await?;
         let store = Store::open(&Config { code_key: None, ..config.clone() }, IfMissing::Create).await?;
         let counts = store.restore(&backup, self.force.if_in_use()).await?;
         say(format_args!("Restored {}", describe(&counts)))

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use clap::Args;
 use reqwest::{Method, Response};
 use tempfile::NamedTempFile;
@@ -27,6 +27,9 @@ pub struct Export {
 impl Export {
     pub async fn run(self, client: &Client) -> Result<()> {
         let ending = self.output.as_deref().and_then(Path::extension).unwrap_or_default();
+        if ["xlsx", "xls", "ods"].iter().any(|workbook| ending.eq_ignore_ascii_case(workbook)) {
+            bail!("Export writes no workbooks: end --output in .csv, which spreadsheets open");
+        }
         let is_json =
             self.json || ["jsonl", "ndjson", "json"].iter().any(|json| ending.eq_ignore_ascii_case(json));
         let format = self.format.as_deref().unwrap_or(if is_json { "jsonl" } else { "csv" });

@@ -112,11 +112,12 @@ pub fn main() -> ExitCode {
 fn run() -> Result<()> {
     match dotenvy::from_path(".env") {
         Err(error) if error.not_found() => {}
-        // The error would quote the line, which may hold a secret.
-        Err(dotenvy::Error::LineParse(line, _)) => {
-            let name = line.split(['=', ' ']).next().unwrap_or_default();
+        // The error would quote a part of the line, which may be a secret.
+        Err(dotenvy::Error::LineParse(..)) => {
+            let last_good = dotenvy::from_path_iter(".env")?.map_while(Result::ok).last();
+            let place = last_good.map_or("the first one".into(), |(name, _)| format!("the one after {name}"));
             anyhow::bail!(
-                ".env must have lines like NAME=value, with quotes around a value that has spaces: see {name}"
+                ".env must have lines like NAME=value, with quotes around a value that has spaces: see {place}"
             );
         }
         read => read.context(".env could not be read")?,

@@ -74,12 +74,11 @@ pub fn bar(value: u64, top: u64) -> String {
 /// many scanners can't read a code that is inverted.
 pub fn qr_code(short_url: &str) -> Result<String> {
     const MARGIN: usize = 4;
-    let code = fast_qr::QRBuilder::new(format!("{short_url}?qr")).ecl(fast_qr::ECL::M).build();
-    let code = code.map_err(|_| anyhow::anyhow!("The short URL is too long for a QR code"))?;
-    let inside = |at: usize| at.checked_sub(MARGIN).filter(|&at| at < code.size);
-    let is_light = |x, y| inside(x).zip(inside(y)).is_none_or(|(x, y)| !code[y][x].value());
+    let code = crate::domain::qr::modules(short_url)?;
+    let inside = |at: usize| at.checked_sub(MARGIN).filter(|&at| at < code.len());
+    let is_light = |x, y| inside(x).zip(inside(y)).is_none_or(|(x, y)| !code[y][x]);
     let (on, off) = if is_watched() { ("\x1b[97;40m", "\x1b[0m") } else { ("", "") };
-    let side = code.size + 2 * MARGIN;
+    let side = code.len() + 2 * MARGIN;
     let line = |y: usize| {
         let block =
             |x| [' ', '▄', '▀', '█'][usize::from(is_light(x, y)) * 2 + usize::from(is_light(x, y + 1))];

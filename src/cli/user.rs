@@ -9,8 +9,9 @@ use super::terminal::say;
 use crate::config::Config;
 use crate::domain::account::User;
 use crate::domain::caller::Caller;
+use crate::domain::page::Window;
 use crate::service::Service;
-use crate::service::accounts::{UserEdit, UserFields, Window};
+use crate::service::accounts::{UserEdit, UserFields};
 use crate::store::{IfMissing, Store};
 
 #[derive(Subcommand)]
@@ -71,7 +72,10 @@ async fn perform(service: &Service, command: Command) -> Result<()> {
         Command::Unban { email } => (email, ban(false)),
     };
     let id = service.user_with_email(admin, &email).await?.id.0.to_string();
-    print(&service.edit_user(admin, &id, edit).await?)
+    let user = service.edit_user(admin, &id, edit).await?;
+    // The server is another process, even on SQLite.
+    service.resolver.wait_for_other_nodes().await;
+    print(&user)
 }
 
 async fn list(service: &Service, admin: &Caller) -> Result<()> {

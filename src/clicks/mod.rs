@@ -5,7 +5,7 @@
 
 mod classify;
 mod frequent;
-mod packed;
+pub mod packed;
 mod query;
 mod recorder;
 mod unknown;

@@ -16,6 +16,16 @@ pub struct Catalog {
     pub ascending: bool,
 }
 
+impl Catalog {
+    /// Whether nothing but the words, the domain and one tag choose its links, as in our own lists.
+    pub fn is_plain(&self) -> bool {
+        self.with.tags.len() <= 1
+            && self.without.tags.is_empty()
+            && self.created_from.or(self.created_through).is_none()
+            && !(self.hide_exhausted || self.hide_expired)
+    }
+}
+
 /// A link has the set if it has any of the tags, or with `all` every one. An empty set filters nothing.
 #[derive(Clone, Debug, Default)]
 pub struct TagSet {

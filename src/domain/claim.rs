@@ -1,6 +1,7 @@
 //! Who may have a code. Nobody may take one that would capture visits meant for another owner.
 
 use foldhash::{HashMap, HashSet};
+use serde::{Deserialize, Serialize};
 
 use super::code::{self, Code};
 use super::generate::Style;
@@ -62,9 +63,10 @@ impl Claim {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Clash {
     pub error: Error,
+    pub code: Code,
     /// The link that has exactly this code, if one does.
     pub holder: Option<LinkId>,
 }
@@ -122,13 +124,14 @@ impl<'a> Ledger<'a> {
         self.holdings.insert(holding.slot, holding);
     }
 
-    pub fn check(&self, claim: &Claim) -> Result<(), Clash> {
+    pub fn check(&self, claim: &Claim) -> Result<(), Box<Clash>> {
         let text = claim.code.as_str();
         let clash = |why: &str, holder| {
-            Err(Clash {
+            Err(Box::new(Clash {
                 error: Error::conflict("code_taken", format!("The code {text} {why}")).on("code"),
+                code: claim.code.clone(),
                 holder,
-            })
+            }))
         };
         let is_own = |held: &Holding| {
             held.link == Some(claim.link)
@@ -159,6 +162,12 @@ impl<'a> Ledger<'a> {
             Some(_) => clash("is taken in another letter case or with other punctuation", None),
             None => Ok(()),
         }
+    }
+
+    /// The first clash among the claims on a new link's aliases.
+    pub fn check_aliases(&self, claims: &[Claim]) -> Result<(), Box<Clash>> {
+        let clash = claims.iter().try_for_each(|claim| self.check(claim));
+        clash.map_err(|clash| Box::new(Clash { error: clash.error.on("aliases"), ..*clash }))
     }
 
     /// Records a claim that passed [`Ledger::check`].

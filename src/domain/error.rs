@@ -27,8 +27,7 @@ pub enum Kind {
     Internal,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
-#[error("{detail}")]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Error {
     pub kind: Kind,
     /// Programs match on this, so it never changes once released.
@@ -36,11 +35,23 @@ pub struct Error {
     pub detail: String,
     /// The input that caused it, as the API spells it.
     pub field: Option<String>,
+    /// For the operator alone: it can name a database's users and hosts.
+    #[serde(skip)]
+    cause: Option<Box<str>>,
 }
+
+impl Display for Error {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str(&self.detail)?;
+        self.cause.iter().try_for_each(|cause| write!(out, ": {cause}"))
+    }
+}
+
+impl std::error::Error for Error {}
 
 impl Error {
     pub fn new(kind: Kind, code: &'static str, detail: impl Into<String>) -> Self {
-        Self { kind, code: code.into(), detail: detail.into(), field: None }
+        Self { kind, code: code.into(), detail: detail.into(), field: None, cause: None }
     }
 
     pub fn invalid(code: &'static str, detail: impl Into<String>) -> Self {
@@ -71,6 +82,19 @@ impl Error {
     /// A fault of ours. The cause is logged and never shown to a caller.
     pub fn internal(cause: impl Display) -> Self {
         Self::new(Kind::Internal, "internal", cause.to_string())
+    }
+
+    pub fn database_away() -> Self {
+        Self::unavailable("The database is unavailable")
+    }
+
+    pub fn database_silent() -> Self {
+        Self::unavailable("The database does not answer")
+    }
+
+    #[must_use]
+    pub fn because(self, cause: impl Display) -> Self {
+        Self { cause: Some(cause.to_string().into()), ..self }
     }
 
     #[must_use]

@@ -24,7 +24,7 @@ pub mod visitor;
 pub use error::{Error, Kind, Result};
 pub use id::{DomainId, LinkId, UserId, WorkspaceId};
 pub use secret::{Secret, Slot};
-pub use time::Time;
+pub use time::{Time, time_zone};
 
 /// Property tests run the same cases every time.
 #[cfg(test)]

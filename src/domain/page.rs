@@ -29,6 +29,30 @@ impl<T> Page<T> {
     }
 }
 
+/// Which page of a list is asked for.
+#[derive(Clone, Copy)]
+pub struct Window<'a> {
+    pub cursor: Option<&'a str>,
+    pub limit: Option<u32>,
+}
+
+impl<'a> Window<'a> {
+    /// For a list in the order of a text: the one to start after, and how many rows show if there is more.
+    pub fn after_text(self) -> Result<(&'a str, usize)> {
+        Ok((self.cursor.unwrap_or_default(), limit(self.limit)? + 1))
+    }
+
+    /// The same for a list in the order of a number, which starts from `first`.
+    pub fn after_number(self, first: i64) -> Result<(i64, usize)> {
+        let (cursor, rows) = self.after_text()?;
+        Ok((if cursor.is_empty() { first } else { cursor.parse().map_err(|_| bad_cursor())? }, rows))
+    }
+
+    pub fn cut<T, K: ToString>(self, rows: Vec<T>, key: impl FnOnce(&T) -> K) -> Result<Page<T>> {
+        Ok(Page::cut(rows, limit(self.limit)?, |last| key(last).to_string()))
+    }
+}
+
 pub fn limit(asked: Option<u32>) -> Result<usize> {
     match asked.unwrap_or(50) {
         limit @ 1..=MAX_LIMIT => Ok(limit as usize),

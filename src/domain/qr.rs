@@ -57,7 +57,7 @@ impl Look {
         if palette[0] == palette[1] {
             return Err(Error::invalid("invalid_option", "color and background must differ").on("color"));
         }
-        let rows = modules(&format!("{short_url}?qr"))?;
+        let rows = modules(short_url)?;
         match self.format.unwrap_or_default() {
             Format::Svg => Ok(svg(&rows, size, palette).into_bytes()),
             Format::Png => png(&rows, size, palette).map_err(Error::internal),
@@ -72,8 +72,11 @@ fn colour(given: &Option<String>, field: &str, default: [u8; 3]) -> Result<[u8; 
     })
 }
 
-fn modules(text: &str) -> Result<Vec<Vec<bool>>> {
-    let code = [ECL::M, ECL::L].into_iter().find_map(|level| QRBuilder::new(text).ecl(level).build().ok());
+/// The rows of a short URL's code, without a margin. Dark is true.
+pub fn modules(short_url: &str) -> Result<Vec<Vec<bool>>> {
+    let text = format!("{short_url}?qr");
+    let code =
+        [ECL::M, ECL::L].into_iter().find_map(|level| QRBuilder::new(text.as_str()).ecl(level).build().ok());
     let code = code.ok_or_else(|| Error::invalid("too_long", "This short URL is too long for a QR code"))?;
     let rows = code.data.chunks(code.size).take(code.size);
     Ok(rows.map(|row| row.iter().map(|module| module.value()).collect()).collect())

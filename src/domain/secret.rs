@@ -21,6 +21,13 @@ pub struct Handle(i64);
 
 const NUMBER_BITS: u32 = 42;
 
+impl Slot {
+    /// Its counter value, unless it is a hash.
+    pub fn number(self) -> Option<i64> {
+        (self.0 >= 0).then_some(self.0 & ((1 << NUMBER_BITS) - 1))
+    }
+}
+
 #[derive(Clone)]
 pub struct Secret {
     key: [u8; 16],
@@ -76,9 +83,9 @@ impl Secret {
         )
     }
 
-    pub fn handle(&self, Slot(slot): Slot) -> Handle {
-        let number = slot & ((1 << NUMBER_BITS) - 1);
-        Handle(if slot < 0 { slot } else { slot - number + self.permutation.shuffle(number as u64) as i64 })
+    pub fn handle(&self, slot: Slot) -> Handle {
+        let shuffled = |number| slot.0 - number + self.permutation.shuffle(number as u64) as i64;
+        Handle(slot.number().map_or(slot.0, shuffled))
     }
 
     /// The slot that all forgiven spellings of a code share.

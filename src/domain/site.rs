@@ -181,6 +181,26 @@ impl Site {
         ))
     }
 
+    /// The domain of this name, if the workspace may put links on it.
+    pub fn usable_domain(&self, workspace: WorkspaceId, name: &str) -> Result<DomainId> {
+        self.domain_named(name).filter(|&domain| self.may_use(workspace, domain)).ok_or_else(|| {
+            let detail = "domain must be the main domain or one that an admin has assigned to this workspace";
+            Error::invalid("unknown_domain", detail).on("domain")
+        })
+    }
+
+    /// Whether an admin has stopped a link, by banning its creator or blocking its target's host.
+    pub fn bars(&self, creator: Option<UserId>, target: &Target) -> bool {
+        self.is_banned(creator) || self.blocks(target.as_str())
+    }
+
+    /// Where a custom domain sends a visitor whose path is no link's.
+    pub fn redirect_for_miss<'a>(&self, domain: &'a Domain, path: &str) -> Option<&'a Target> {
+        let root = domain.root_redirect.as_ref().filter(|_| path.is_empty());
+        let target = root.or(domain.not_found_redirect.as_ref());
+        target.filter(|target| !self.blocks(target.as_str()) && !code::is_reserved(domain.id, path))
+    }
+
     pub fn is_short_url(&self, url: &Url) -> bool {
         self.locate(url).is_some_and(|(domain, path)| {
             !code::is_reserved(domain, &path) && (domain != DomainId::MAIN || !path.is_empty())

@@ -19,6 +19,7 @@ pub struct TargetRules {
     pub schemes: Vec<String>,
 }
 
+#[cfg(test)]
 impl Default for TargetRules {
     fn default() -> Self {
         Self { max_length: 8192, schemes: vec!["http".into(), "https".into()] }
@@ -99,9 +100,9 @@ pub fn with_scheme(typed: &str) -> String {
     let authority = bare.split(['/', '?', '#']).next().unwrap_or_default();
     let is_host = match authority.rsplit_once(':') {
         _ if authority.starts_with('[') => true,
-        Some(("tel" | "sms", _)) => false,
+        Some((scheme, _)) if ["tel", "sms"].iter().any(|own| own.eq_ignore_ascii_case(scheme)) => false,
         Some((host, port)) => !host.contains(':') && port.parse::<u16>().is_ok(),
-        None => authority.trim_matches('.').contains('.') || authority == "localhost",
+        None => authority.trim_matches('.').contains('.') || authority.eq_ignore_ascii_case("localhost"),
     };
     if is_host { format!("https://{bare}") } else { typed.to_owned() }
 }
@@ -174,7 +175,15 @@ mod tests {
         ] {
             assert_eq!(with_scheme(bare), format!("https://{bare}"));
         }
-        for kept in ["http://example.com", "mailto:a@example.com", "tel:112", "n/a", "javascript:a.b()", ""] {
+        for kept in [
+            "http://example.com",
+            "mailto:a@example.com",
+            "tel:112",
+            "TEL:112",
+            "n/a",
+            "javascript:a.b()",
+            "",
+        ] {
             assert_eq!(with_scheme(kept), kept);
         }
     }

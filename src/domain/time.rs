@@ -97,6 +97,14 @@ impl utoipa::PartialSchema for Time {
 
 impl utoipa::ToSchema for Time {}
 
+/// The zone that a `tz` parameter names.
+pub fn time_zone(name: &str) -> super::Result<jiff::tz::TimeZone> {
+    jiff::tz::TimeZone::get(name).ok().filter(|zone| !zone.is_unknown()).ok_or_else(|| {
+        let detail = format!("`tz` must be an IANA time zone, such as Europe/Berlin, not {name:.64}");
+        super::Error::invalid("invalid_time_zone", detail).on("tz")
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

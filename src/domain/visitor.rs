@@ -99,6 +99,12 @@ impl Country {
         }
     }
 
+    pub fn all() -> impl Iterator<Item = Self> {
+        (b'A'..=b'Z')
+            .flat_map(|a| (b'A'..=b'Z').map(move |b| Self([a, b])))
+            .filter(|country| country.exists())
+    }
+
     /// Whether ISO 3166-1 has it, or it is Kosovo's customary XK.
     pub fn exists(self) -> bool {
         // For each first letter from A, the second letters.

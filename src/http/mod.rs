@@ -6,6 +6,7 @@ mod client;
 pub mod compat;
 mod connection;
 mod cookie;
+mod extract;
 mod paced;
 mod problem;
 mod router;

@@ -55,10 +55,6 @@ impl From<&Error> for Problem {
                 Kind::Internal => {
                     "Something went wrong on our side. The log has the cause under this request's id".into()
                 }
-                // A database's own words can name its users and hosts.
-                Kind::Unavailable if error.detail.starts_with("The database is unavailable") => {
-                    "The database is unavailable".into()
-                }
                 _ => error.detail.clone(),
             },
             field: error.field.clone(),

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use quick_cache::sync::DefaultLifecycle;
 
 use crate::domain::claim::Holding;
+use crate::domain::link::{Rule, Terms};
 use crate::domain::routing::Route;
 use crate::domain::secret::Handle;
 use crate::domain::{DomainId, Secret, Slot, WorkspaceId};
@@ -47,14 +48,9 @@ impl quick_cache::Weighter<Handle, Answer> for Bytes {
     fn weight(&self, _: &Handle, answer: &Answer) -> u64 {
         // The cache's own entry and table, and its memory of an evicted key.
         const ENTRY: usize = 100;
-        const PER_ALTERNATIVE: usize = 400;
         let own = match answer {
             Answer::Link(cached) => {
-                let terms = cached.route.terms.as_deref().map_or(0, |terms| {
-                    let targets = terms.alternatives().chain(&terms.fallback_url);
-                    size_of_val(terms)
-                        + targets.map(|target| target.as_str().len() + PER_ALTERNATIVE).sum::<usize>()
-                });
+                let terms = cached.route.terms.as_deref().map_or(0, bytes_of);
                 16 + size_of::<Cached>() + cached.route.target.as_str().len() + terms
             }
             Answer::Spellings(all) => {
@@ -64,6 +60,19 @@ impl quick_cache::Weighter<Handle, Answer> for Bytes {
         };
         (ENTRY + own) as u64
     }
+}
+
+fn bytes_of(terms: &Terms) -> usize {
+    const PER_TARGET: usize = 400;
+    const PER_TEXT: usize = 64;
+    let in_rule = |Rule { when, .. }: &Rule| {
+        let query = when.query.iter().flatten().flat_map(|(key, value)| [key, value]);
+        let texts: usize =
+            query.chain(when.language.iter().flatten()).map(|text| text.len() + PER_TEXT).sum();
+        texts + size_of_val(when.country.as_deref().unwrap_or_default())
+    };
+    let targets = terms.alternatives().chain(&terms.fallback_url).map(|url| url.as_str().len() + PER_TARGET);
+    size_of_val(terms) + targets.chain(terms.rules.iter().map(in_rule)).sum::<usize>()
 }
 
 pub struct Cache {

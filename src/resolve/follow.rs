@@ -29,9 +29,22 @@ pub struct Follower {
 #[derive(Clone)]
 struct Poll {
     number: u64,
-    failure: Option<Error>,
+    failure: Option<Failure>,
     /// When the last poll that reached the log's end began.
     current_at: Instant,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Failure {
+    Away,
+    /// It neither answers nor refuses, so each try costs a time-out.
+    Silent,
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        if failure == Failure::Silent { Self::database_silent() } else { Self::database_away() }
+    }
 }
 
 impl Default for Follower {
@@ -49,10 +62,10 @@ impl Resolver {
         let mut polls = follower.last.subscribe();
         follower.wanted.notify_one();
         // While the database is silent, a quick refusal is better than a wait for the next time-out.
-        let silent = |poll: &Poll| poll.failure.as_ref().is_some_and(|failure| failure.detail == SILENT);
+        let silent = |poll: &Poll| poll.failure == Some(Failure::Silent);
         let poll =
             polls.wait_for(|poll| poll.number > after || silent(poll)).await.map_err(Error::internal)?;
-        poll.failure.clone().map_or(Ok(()), Err)
+        poll.failure.map_or(Ok(()), |failure| Err(failure.into()))
     }
 
     /// Succeeds if this node has heard of every change that is older than [`SPREAD`].
@@ -69,11 +82,10 @@ impl Resolver {
     pub async fn until_silent(&self) -> Error {
         loop {
             sleep(POLL_WAIT / 2).await;
-            match self.lag() {
-                Err(error) if error.detail == SILENT && self.store.engine() == Engine::Postgres => {
-                    return error;
-                }
-                _ => {}
+            if self.follower.last.borrow().failure == Some(Failure::Silent)
+                && self.store.engine() == Engine::Postgres
+            {
+                return Failure::Silent.into();
             }
         }
     }
@@ -81,7 +93,7 @@ impl Resolver {
     /// How long ago this node was last up to date, or why it can't be.
     pub fn lag(&self) -> Result<Duration> {
         let poll = self.follower.last.borrow();
-        poll.failure.clone().map_or(Ok(poll.current_at.elapsed()), Err)
+        poll.failure.map_or(Ok(poll.current_at.elapsed()), |failure| Err(failure.into()))
     }
 
     pub(super) fn is_awake(&self, now: Time) -> bool {
@@ -121,17 +133,14 @@ impl Resolver {
             let failure = self.read_to_end().await.err();
             self.follower.last.send_modify(|poll| {
                 match (&poll.failure, &failure) {
-                    (None, Some(error)) => {
+                    (None, Some((_, error))) => {
                         tracing::warn!(%error, "the database is away; cached links still redirect")
                     }
                     (Some(_), None) => tracing::info!("the database is back"),
                     _ => {}
                 }
                 let current_at = if failure.is_none() { began } else { poll.current_at };
-                // Whatever the cause, the answer to a visitor is that we can't tell.
-                let failure = failure
-                    .map(|error| Error::unavailable(if error.detail == SILENT { SILENT } else { AWAY }));
-                *poll = Poll { number, failure, current_at };
+                *poll = Poll { number, failure: failure.map(|(failure, _)| failure), current_at };
             });
             if self.lag().is_err() {
                 due = Instant::now() + 10 * gap + POLL_EVERY / 2;
@@ -139,9 +148,15 @@ impl Resolver {
         }
     }
 
-    async fn read_to_end(&self) -> Result<()> {
-        while !timeout(POLL_WAIT, self.read_some()).await.map_err(|_| Error::unavailable(SILENT))?? {}
-        Ok(())
+    async fn read_to_end(&self) -> Result<(), (Failure, Error)> {
+        loop {
+            match timeout(POLL_WAIT, self.read_some()).await {
+                Ok(Ok(true)) => return Ok(()),
+                Ok(Ok(false)) => {}
+                Ok(Err(error)) => return Err((Failure::Away, error)),
+                Err(_) => return Err((Failure::Silent, Error::database_silent())),
+            }
+        }
     }
 
     /// Returns whether it reached the log's end.
@@ -186,6 +201,3 @@ impl Resolver {
         Ok(false)
     }
 }
-
-const AWAY: &str = "The database is unavailable";
-const SILENT: &str = "The database does not answer";

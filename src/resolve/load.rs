@@ -14,7 +14,7 @@ use crate::domain::claim::Holding;
 use crate::domain::code::Code;
 use crate::domain::routing::Route;
 use crate::domain::{Error, Result, Slot};
-use crate::store::links::{Lookup, Tier};
+use crate::store::links::{Lookup, SlotKind, Tier};
 use crate::store::log::Mark;
 
 pub const QUEUE: usize = 16_384;
@@ -23,14 +23,8 @@ const PRIMARY_WAIT: Duration = Duration::from_secs(2);
 const STANDBY_WAIT: Duration = Duration::from_millis(100);
 const STANDBY_REST: Duration = Duration::from_secs(1);
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Ask {
-    Code,
-    Spellings,
-}
-
 pub struct Request {
-    ask: Ask,
+    kind: SlotKind,
     slot: Slot,
     reply: oneshot::Sender<Result<Answer>>,
 }
@@ -65,9 +59,9 @@ fn redis_key(epoch: i64, slot: Slot) -> String {
 }
 
 impl Resolver {
-    pub(super) async fn answer(&self, ask: Ask, slot: Slot) -> Result<Answer> {
+    pub(super) async fn answer(&self, kind: SlotKind, slot: Slot) -> Result<Answer> {
         if !self.filter.may_hold(slot) {
-            self.metrics.filter_refusals.inc_by(u64::from(ask == Ask::Code));
+            self.metrics.filter_refusals.inc_by(u64::from(kind == SlotKind::Exact));
             return Ok(Answer::Absent);
         }
         if let Some(answer) = self.cache.get(slot) {
@@ -76,7 +70,7 @@ impl Resolver {
         }
         let (reply, answer) = oneshot::channel();
         let busy = || Error::unavailable("Too many look-ups are waiting for the database");
-        self.loads.try_send(Request { ask, slot, reply }).map_err(|_| busy())?;
+        self.loads.try_send(Request { kind, slot, reply }).map_err(|_| busy())?;
         answer.await.map_err(|_| busy())?
     }
 
@@ -88,11 +82,11 @@ impl Resolver {
             tokio::task::yield_now().await;
             batch.extend(std::iter::from_fn(|| requests.try_recv().ok()).take(BATCH));
             let (mut codes, mut spellings) = (Waiting::default(), Waiting::default());
-            for Request { ask, slot, reply } in batch.drain(..) {
+            for Request { kind, slot, reply } in batch.drain(..) {
                 if let Some(loaded_meanwhile) = self.cache.get(slot) {
                     let _ = reply.send(Ok(loaded_meanwhile));
                 } else {
-                    if ask == Ask::Code { &mut codes } else { &mut spellings }
+                    if kind == SlotKind::Exact { &mut codes } else { &mut spellings }
                         .0
                         .entry(slot)
                         .or_default()
@@ -101,12 +95,20 @@ impl Resolver {
             }
             self.ask_redis(&mut codes).await;
             if self.store.has_standby() && !codes.0.is_empty() && standby_from <= Instant::now() {
-                match timeout(STANDBY_WAIT, self.store.look_up(Tier::Standby, &codes.slots())).await {
+                match timeout(
+                    STANDBY_WAIT,
+                    self.store.look_up(SlotKind::Exact, Tier::Standby, &codes.slots()),
+                )
+                .await
+                {
                     Ok(Ok(lookup)) => self.take_links(&mut codes, Tier::Standby, lookup),
                     _ => standby_from = Instant::now() + STANDBY_REST,
                 }
             }
-            tokio::join!(self.ask_primary(Ask::Code, codes), self.ask_primary(Ask::Spellings, spellings));
+            tokio::join!(
+                self.ask_primary(SlotKind::Exact, codes),
+                self.ask_primary(SlotKind::Fold, spellings)
+            );
         }
     }
 
@@ -131,7 +133,7 @@ impl Resolver {
         }
     }
 
-    async fn ask_primary(&self, ask: Ask, mut waiting: Waiting) {
+    async fn ask_primary(&self, kind: SlotKind, mut waiting: Waiting) {
         let slots = waiting.slots();
         if slots.is_empty() {
             return;
@@ -141,12 +143,9 @@ impl Resolver {
                 self.catch_up().await?;
             }
             self.metrics.database_hits.inc_by(slots.len() as u64);
-            match ask {
-                Ask::Code => self.store.look_up(Tier::Primary, &slots).await,
-                Ask::Spellings => self.store.look_up_spellings(&slots).await,
-            }
+            self.store.look_up(kind, Tier::Primary, &slots).await
         };
-        let silent = |_| Err(Error::unavailable("The database does not answer"));
+        let silent = |_| Err(Error::database_silent());
         let Lookup { mark, found } = match timeout(PRIMARY_WAIT, lookup).await.unwrap_or_else(silent) {
             Ok(lookup) => lookup,
             Err(error) => {
@@ -155,7 +154,7 @@ impl Resolver {
         };
 
         let mut misses: HashMap<Slot, Answer> = HashMap::default();
-        if ask == Ask::Code {
+        if kind == SlotKind::Exact {
             let tombstones = found.iter().filter(|(_, route)| route.is_none());
             misses.extend(tombstones.map(|(held, _)| (held.slot, Answer::Deleted(held.workspace))));
             self.take_links(&mut waiting, Tier::Primary, Lookup { mark, found });

@@ -5,9 +5,9 @@ use std::sync::atomic::Ordering;
 
 use super::Resolver;
 use super::cache::{Answer, Cached};
-use super::load::Ask;
 use crate::domain::claim::Holding;
 use crate::domain::{DomainId, Result, Time, WorkspaceId, code};
+use crate::store::links::SlotKind;
 
 pub struct Found {
     pub link: Arc<Cached>,
@@ -118,7 +118,7 @@ impl Resolver {
         if !matches!(exact, Match::Nothing) {
             return Ok(exact);
         }
-        let spellings = match self.answer(Ask::Spellings, self.store.secret.fold_slot(domain, text)).await? {
+        let spellings = match self.answer(SlotKind::Fold, self.store.secret.fold_slot(domain, text)).await? {
             Answer::Spellings(spellings) => Some(spellings),
             _ => None,
         };
@@ -144,7 +144,7 @@ impl Resolver {
     }
 
     async fn exactly(&self, domain: DomainId, code: &str, forgiven: bool) -> Result<Match> {
-        Ok(match self.answer(Ask::Code, self.store.secret.slot(domain, code)).await? {
+        Ok(match self.answer(SlotKind::Exact, self.store.secret.slot(domain, code)).await? {
             Answer::Link(link) if link.is_for(code) => Match::Link { link, forgiven },
             Answer::Deleted(workspace) => Match::Claimed(workspace),
             _ => Match::Nothing,

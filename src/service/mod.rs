@@ -9,6 +9,7 @@ pub mod links;
 pub mod password;
 mod qr;
 mod stats;
+mod tags;
 pub mod transfer;
 pub mod trial;
 mod upkeep;

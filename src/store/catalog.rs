@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use super::Store;
 use super::db::{Param, params};
-use super::links::{Filter, LINK};
+use super::links::{Filter, LINK, NOT_USED_UP, unexpired};
 use crate::domain::catalog::{Catalog, Order};
 use crate::domain::link::Link;
-use crate::domain::{LinkId, Result, WorkspaceId};
+use crate::domain::{LinkId, Result};
 
 /// The links of a catalog, as a `FROM` clause.
 pub struct Matching {
@@ -23,10 +23,8 @@ impl Matching {
             filter.domain.map(|domain| format!("l.domain_id = {}", domain.0)),
             catalog.created_from.map(|time| format!("l.created_at >= {}", time.0)),
             catalog.created_through.map(|time| format!("l.created_at < {}", time.0 + 1000)),
-            catalog.hide_exhausted.then(|| "(l.max_clicks IS NULL OR l.spent < l.max_clicks)".into()),
-            catalog
-                .hide_expired
-                .then(|| format!("(l.expires_at IS NULL OR l.expires_at > {})", filter.now.0)),
+            catalog.hide_exhausted.then(|| NOT_USED_UP.into()),
+            catalog.hide_expired.then(|| unexpired(filter.now)),
         ];
         for (set, not) in [(&catalog.with, ""), (&catalog.without, "NOT")] {
             let tags: std::collections::BTreeSet<&String> = set.tags.iter().collect();
@@ -42,7 +40,7 @@ impl Matching {
         }
         if let Some(found) = found {
             conditions.push(Some("l.id IN [?]".into()));
-            params.push(found.iter().map(|link| link.0).collect::<Vec<_>>().into());
+            params.push(found[..].into());
         }
         let conditions: String =
             conditions.into_iter().flatten().flat_map(|one| [" AND ".into(), one]).collect();
@@ -78,24 +76,12 @@ impl Store {
         self.links.read().await?.all(&sql, links.params.clone()).await
     }
 
-    /// The sort key, id and undated clicks of up to `limit` links after the sort key `after`.
-    pub async fn matching_after(
-        &self,
-        links: &Matching,
-        after: i64,
-        limit: usize,
-    ) -> Result<Vec<(i64, LinkId, i64)>> {
+    /// Up to `limit` sort keys after `after`, in order.
+    pub async fn matching_after(&self, links: &Matching, after: i64, limit: usize) -> Result<Vec<i64>> {
         let sql = format!(
-            "SELECT l.sort_key, l.id, l.undated_clicks FROM {} AND l.sort_key > ? ORDER BY l.sort_key LIMIT {limit}",
+            "SELECT l.sort_key FROM {} AND l.sort_key > ? ORDER BY l.sort_key LIMIT {limit}",
             links.from
         );
         self.links.read().await?.all(&sql, [links.params.clone(), params![after]].concat()).await
-    }
-
-    /// Each tag with its number of links, in order.
-    pub async fn tag_counts(&self, workspace: WorkspaceId, limit: usize) -> Result<Vec<(String, i64)>> {
-        let sql =
-            "SELECT tag, count(*) FROM link_tags WHERE workspace_id = ? GROUP BY tag ORDER BY tag LIMIT ?";
-        self.links.read().await?.all(sql, params![workspace, limit]).await
     }
 }

@@ -1,5 +1,6 @@
 //! Brings a database's schema up to date, all at once or not at all.
 
+use super::IfMissing;
 use super::db::{Conn, Db, Engine, params};
 use crate::domain::{Error, Result};
 
@@ -34,7 +35,7 @@ pub const CLICKS: &[Schema] = &[Schema { name: "clicks", steps: &[step!("clicks-
 const LOCK_FOR_MIGRATION: &str = "SET LOCAL lock_timeout = 0; SELECT pg_advisory_xact_lock(7811343311)";
 
 /// Returns the open transaction, for the caller to add first rows to and commit.
-pub async fn run(db: &Db, schemas: &[Schema]) -> Result<Conn> {
+pub async fn run(db: &Db, schemas: &[Schema], if_missing: IfMissing) -> Result<Conn> {
     let mut tx = db.write().await?;
     if tx.engine() == Engine::Postgres {
         tx.script(LOCK_FOR_MIGRATION).await?;
@@ -56,6 +57,12 @@ pub async fn run(db: &Db, schemas: &[Schema]) -> Result<Conn> {
                 ),
             ));
         };
+        // A backup made before an upgrade must not be what carries the upgrade out.
+        if !steps.is_empty() && if_missing == IfMissing::Refuse {
+            let detail =
+                "The database is from an older Linklet: use that one, or run `linklet migrate` first";
+            return Err(Error::conflict("older_schema", detail));
+        }
         for (sqlite, postgres) in steps {
             tx.script(if tx.engine() == Engine::Sqlite { sqlite } else { postgres }).await?;
         }

@@ -1,6 +1,7 @@
 //! All SQL, for both engines.
 
 pub mod accounts;
+pub mod backup;
 pub mod catalog;
 pub mod clicks;
 pub mod db;
@@ -10,7 +11,6 @@ pub mod migrate;
 pub mod redis;
 mod site;
 pub mod tls;
-pub mod transfer;
 mod write;
 
 use std::os::unix::fs::DirBuilderExt;
@@ -20,7 +20,7 @@ use self::db::{Conn, Db, Engine, params};
 pub use self::write::{Lease, Write};
 use crate::clock;
 use crate::config::Config;
-use crate::domain::{Error, Result, Secret};
+use crate::domain::{Error, LinkId, Result, Secret};
 
 pub const LINKS_FILE: &str = "links.db";
 pub const CLICKS_FILE: &str = "clicks.db";
@@ -38,7 +38,7 @@ pub struct Store {
     pub secret: Arc<Secret>,
 }
 
-/// Whether opening a store may make a new one.
+/// Whether opening a store may make a new one, or the tables that a newer schema has.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum IfMissing {
     Create,
@@ -46,7 +46,6 @@ pub enum IfMissing {
 }
 
 impl Store {
-    /// Connects, and migrates the schema if it is behind.
     pub async fn open(config: &Config, if_missing: IfMissing) -> Result<Self> {
         let (links, clicks) = match &config.database_url {
             Some(url) => {
@@ -78,15 +77,26 @@ impl Store {
                 (open(LINKS_FILE)?, open(CLICKS_FILE)?)
             }
         };
-        let mut tx = migrate::run(&links, migrate::MAIN).await?;
+        let mut tx = migrate::run(&links, migrate::MAIN, if_missing).await?;
         let secret = Arc::new(first_rows(&mut tx, config.code_key).await?);
         tx.commit().await?;
-        migrate::run(&clicks, migrate::CLICKS).await?.commit().await?;
+        migrate::run(&clicks, migrate::CLICKS, if_missing).await?.commit().await?;
 
         let standby = config.replica_url.as_deref().map(|url| Db::postgres(url, 2)).transpose()?;
         let click_reads =
             standby.as_ref().map_or_else(|| Ok(clicks.clone()), |standby| standby.separate(4))?;
         Ok(Self { lookups: links.separate(3)?, links, standby, clicks, click_reads, secret })
+    }
+
+    /// Fails once another instance has been restored over this one. Its codes are filed under other keys, so a
+    /// process that went on with the old ones would lose every link that it touched.
+    pub async fn check_same_instance(&self) -> Result<()> {
+        let keys = self.lookups.read().await?.one("SELECT secret, code_key FROM instance", params![]).await;
+        let (secret, code_key) = keys?;
+        if Secret::new(secret, &code_key).public_id(LinkId(1)) == self.secret.public_id(LinkId(1)) {
+            return Ok(());
+        }
+        Err(Error::unavailable("The database now holds another instance: restart this server"))
     }
 
     pub fn engine(&self) -> Engine {

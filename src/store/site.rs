@@ -1,8 +1,9 @@
-//! Domains, bans and blocked hosts.
+//! Domains and blocked hosts, and the rest of what every node keeps in memory.
 
 use super::db::params;
 use super::log::Area;
 use super::{Store, Write};
+use crate::domain::account::BlockedHost;
 use crate::domain::site::{Domain, SiteRows};
 use crate::domain::target::Target;
 use crate::domain::{DomainId, Result, Time, WorkspaceId};
@@ -36,6 +37,12 @@ impl Store {
             blocked: conn.all("SELECT host FROM blocked_hosts", params![]).await?,
         })
     }
+
+    pub async fn blocked_hosts(&self, after: &str, limit: usize) -> Result<Vec<BlockedHost>> {
+        let sql = "SELECT host, created_at FROM blocked_hosts WHERE host > ? ORDER BY host LIMIT ?";
+        let rows = self.links.read().await?.all(sql, params![after, limit]).await?;
+        Ok(rows.into_iter().map(|(host, created_at)| BlockedHost { host, created_at }).collect())
+    }
 }
 
 impl Write {
@@ -65,5 +72,17 @@ impl Write {
         let custom = (domain != DomainId::MAIN).then_some(domain);
         let sql = "UPDATE workspaces SET default_domain_id = ? WHERE id = ?";
         self.tx.execute(sql, params![custom, workspace]).await.map(drop)
+    }
+
+    /// False if it was blocked already.
+    pub async fn block_host(&mut self, blocked: &BlockedHost) -> Result<bool> {
+        self.touch(Area::Site);
+        let sql = "INSERT INTO blocked_hosts (host, created_at) VALUES (?, ?) ON CONFLICT DO NOTHING";
+        Ok(self.tx.execute(sql, params![&*blocked.host, blocked.created_at]).await? > 0)
+    }
+
+    pub async fn unblock_host(&mut self, host: &str) -> Result<bool> {
+        self.touch(Area::Site);
+        Ok(self.tx.execute("DELETE FROM blocked_hosts WHERE host = ?", params![host]).await? > 0)
     }
 }

@@ -215,6 +215,11 @@ async fn an_admin_traces_a_short_url_to_its_creator_and_sees_what_is_barred() {
         assert_eq!(text(&found["workspace"], "name"), "owner");
         assert_eq!(text(&found["creator"], "id"), owner.id);
     }
+    let go = owner.api.link(json!({"url": "https://example.com/?id={path}", "code": "Bug"})).await;
+    for path in ["Bug/7", "bug", "Bug)."] {
+        let short_url = text(&go, "shortUrl").replace("Bug", path);
+        assert_eq!(admin.get(&format!("/admin/link?shortUrl={short_url}")).await.expect(200)["link"], go);
+    }
     assert!(made.get("barred").is_none());
     admin.get(&trace(&anonymous, "/a")).await.expect(404);
 
@@ -263,4 +268,16 @@ async fn the_command_line_gets_a_locked_out_admin_back_in() {
     run(&["promote", "Admin@example.com"]);
     redeem(&app, &token_of(&run(&["reset", "admin@example.com"])), "admin").await.expect(200);
     assert_eq!(run(&["list"]), "admin@example.com\tadmin\tadmin\n");
+}
+
+#[tokio::test]
+async fn users_are_found_in_any_letter_case_of_any_script() {
+    let app = App::start().await;
+    for (name, email) in [("Équipe", "a@example.com"), ("Отдел 50%", "b@example.com")] {
+        app.admin().post("/users", json!({"name": name, "email": email})).await.expect(201);
+    }
+    for (words, count) in [("Équipe", 1), ("éQUI", 1), ("отдел", 1), ("%25", 1), ("EXAMPLE", 2), ("_", 0)]
+    {
+        assert_eq!(app.admin().all(&format!("/users?q={words}&limit=1")).await.len(), count, "{words}");
+    }
 }

@@ -268,3 +268,56 @@ async fn another_workspace_sees_and_changes_nothing() {
     assert_eq!(report["failed"], json!([{"line": 2, "reason": "The code fair is taken"}]));
     import("a.test\nb.test\nc.test\nd.test").await.problem(429, "rate_limited");
 }
+
+#[tokio::test]
+async fn links_and_tags_are_counted_exactly_before_and_after_indexing() {
+    let app = App::start().await;
+    let tagged = |tags: &[&str]| json!({"url": "https://example.com/", "tags": tags});
+    let expect = async |links: u64, tags: Value| {
+        for _ in 0..2 {
+            let listed = shlink(&app).get("/short-urls").await.expect(200);
+            assert_eq!(listed["shortUrls"]["pagination"]["totalItems"], links);
+            let stats = shlink(&app).get("/tags/stats").await.expect(200)["tags"]["data"].take();
+            let counts =
+                stats.as_array().unwrap().iter().map(|tag| (text(tag, "tag"), tag["shortUrlsCount"].clone()));
+            assert_eq!(Value::from_iter(counts), tags);
+            let of_one = shlink(&app).get("/short-urls?tags[]=a").await.expect(200);
+            assert_eq!(of_one["shortUrls"]["pagination"]["totalItems"], tags["a"].as_u64().unwrap_or(0));
+            crate::managing::wait_until_indexed(&app).await;
+        }
+    };
+    let links = app.admin().links([tagged(&["a", "b"]), tagged(&["a"]), tagged(&[])]).await;
+    expect(3, json!({"a": 2, "b": 1})).await;
+    let fresh = app.link(tagged(&["a", "c"])).await;
+    app.admin().edit(&fresh, json!({"tags": ["a", "d"]})).await.expect(200);
+    app.admin().edit(&links[0], json!({"tags": ["a", "d"]})).await.expect(200);
+    app.admin().remove(&links[2]).await.expect(204);
+    expect(3, json!({"a": 3, "d": 2})).await;
+    app.admin().delete("/links?tag=a").await.expect(200);
+    expect(0, json!({})).await;
+    assert_eq!(app.database.number("SELECT count(*) FROM link_counts").await, 0);
+}
+
+#[tokio::test]
+async fn shlink_gets_the_visits_of_people_and_bots_for_links_and_tags() {
+    let app = App::start().await;
+    crate::import::import(&app, "url,code,tags,clicks\na.test,a,x,5\nb.test,b,x|y,0\nc.test,c,,0\n").await;
+    for code in ["a", "b", "b"] {
+        app.visit(code).header("user-agent", "Googlebot/2.1").await.location();
+    }
+    app.visit("b").await.location();
+    app.expect_clicks(&by_code(&app, "b").await, 1).await;
+    let summaries = |list: &Value| {
+        let summary = |item: &Value| json!([item["visitsSummary"]["nonBots"], item["visitsSummary"]["bots"]]);
+        list["data"].as_array().unwrap().iter().map(summary).collect::<Value>()
+    };
+    assert_eq!(
+        summaries(&shlink(&app).get("/tags/stats").await.expect(200)["tags"]),
+        json!([[6, 3], [1, 2]])
+    );
+    // The second filter changes nothing but the way in which the list is made.
+    for query in ["", "&excludePastValidUntil=true"] {
+        let links = shlink(&app).get(&format!("/short-urls?orderBy=visits-DESC{query}")).await.expect(200);
+        assert_eq!(summaries(&links["shortUrls"]), json!([[5, 1], [1, 2], [0, 0]]));
+    }
+}

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::os::unix::fs::PermissionsExt;
 
 use linklet::store::db::Db;
-use linklet::store::{CLICKS_FILE, transfer};
+use linklet::store::{CLICKS_FILE, backup};
 use rustix::process::Signal;
 
 use crate::cli::{fails, succeeds};
@@ -42,6 +42,8 @@ async fn contents(app: &App) -> Value {
     for path in [&history, "/domains", "/clicks", "/links?q=spring", "/links?tag=t"] {
         links.push(admin.get(path).await.expect(200));
     }
+    let counted = app.browser().with("x-api-key", ADMIN_KEY).get("/rest/v3/tags/stats").await;
+    links.push(counted.expect(200));
     links.into()
 }
 
@@ -159,7 +161,7 @@ async fn every_column_of_every_table_is_copied() {
     }
     let not_data = ["link_words", "schema_versions", "sqlite_"];
     stored.retain(|(table, _)| !not_data.iter().any(|start| table.starts_with(start)));
-    let tables = transfer::tables().unwrap();
+    let tables = backup::tables().unwrap();
     let copied = tables
         .iter()
         .flat_map(|table| table.columns.iter().map(|(column, _)| (table.name.clone(), column.clone())));
@@ -180,4 +182,20 @@ async fn a_server_left_running_under_another_instances_restore_writes_nothing() 
     running.visit("fair").await.expect(503);
     running.restart().await;
     running.visit("fair").await.expect(302);
+}
+
+#[tokio::test]
+async fn an_instance_with_only_a_key_is_in_use_too() {
+    let (source, other) = (App::start().await, App::start().await);
+    other.admin().post("/keys", json!({"name": "Phone", "scopes": ["read"]})).await.expect(201);
+    assert!(
+        fails(command(&source.database, &["copy", "--to", &address(&other.database)]), 1).contains("--force")
+    );
+}
+
+#[tokio::test]
+async fn a_backup_does_not_upgrade_its_source() {
+    let database = App::start().await.database.clone();
+    database.run("UPDATE schema_versions SET version = 0 WHERE name = 'erasures'").await;
+    assert!(fails(command(&database, &["backup", "before-the-upgrade"]), 1).contains("older Linklet"));
 }

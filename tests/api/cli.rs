@@ -166,6 +166,7 @@ async fn the_qr_code_in_the_terminal_has_the_modules_of_the_short_url() {
 #[tokio::test]
 async fn import_and_export_work_on_files_and_pipes() {
     let (app, other) = (App::start().await, App::start().await);
+    assert!(fails(typed(&app, "export -o links.xlsx"), 1).contains(".csv"));
     let file = "url,code\nexample.com/1,one\nnonsense,two\n";
     let said = fails(piped(typed(&app, "import - --dry-run"), file), 1);
     assert!(said.contains("would create 1") && said.contains("line 3, failed"), "{said}");

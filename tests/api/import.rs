@@ -125,9 +125,10 @@ async fn nothing_is_weakened_on_the_way_in() {
                "visitsSummary": {"total": 3, "nonBots": 2}}),
         json!({"code": "costly", "url": "https://example.com", "passwordHash": costly}),
         json!({"code": "sly", "url": "https://example.com", "fallbackUrl": "javascript:alert(1)"}),
+        json!({"code": "open", "url": "https://example.com", "options": {"password": "lost"}}),
     ];
     let report = import(&app, rows.map(|row| format!("{row}\n")).concat()).await;
-    assert_eq!(tally(&report), (3, 0, vec![4, 5]));
+    assert_eq!(tally(&report), (3, 0, vec![4, 5, 6]));
     assert!(
         report["warnings"][0]["line"] == 1 && text(&report["warnings"][0], "reason").contains("password")
     );
@@ -184,4 +185,16 @@ async fn each_code_of_a_row_works_or_is_reported() {
     {
         assert_eq!(app.visit(code).await.location(), format!("https://example.com/{path}"));
     }
+}
+
+#[tokio::test]
+async fn a_link_from_the_future_has_a_series_of_today() {
+    let app = App::start().await;
+    import(&app, "url,code,created\nexample.com,a,9000-01-01\n").await;
+    let link = by_code(&app, "a").await;
+    app.visit("a").await.location();
+    app.expect_clicks(&link, 1).await;
+    let stats =
+        app.admin().get(&format!("/links/{}/stats?interval=hour", text(&link, "id"))).await.expect(200);
+    assert!(stats["series"].as_array().unwrap().len() <= 2);
 }

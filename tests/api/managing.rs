@@ -11,7 +11,7 @@ async fn codes(app: &App, query: &str) -> Vec<String> {
         .collect()
 }
 
-async fn wait_until_indexed(app: &App) {
+pub async fn wait_until_indexed(app: &App) {
     let tail = "SELECT next_link_id - 1 - indexed_through FROM instance";
     eventually("the links are indexed", async || app.database.number(tail).await == 0).await;
 }
@@ -147,7 +147,9 @@ async fn search_finds_the_same_before_and_after_indexing() {
         json!({"url": "https://bücher.example.org/東京", "code": "books", "title": "100% \"real\" O'Neill", "tags": ["reading"]}),
     ]).await;
     // More than a search reads directly, so that the index and its tail must answer.
-    app.admin().links((0..900).map(|n| json!({"url": format!("https://example.com/filler/{n}")}))).await;
+    // Codes are searched too, and a generated one could begin with any word.
+    let filler = |n| json!({"url": format!("https://example.com/filler/{n}"), "code": format!("f-{n}")});
+    app.admin().links((0..900).map(filler)).await;
     let short_url = format!("q={}", text(&wanted[0], "shortUrl"));
     for indexed in [false, true] {
         if indexed {
@@ -232,4 +234,24 @@ async fn deleting_many_needs_a_real_filter_or_all() {
         0
     );
     app.admin().remove(&links[0]).await.problem(404, "not_found");
+}
+
+#[tokio::test]
+async fn an_empty_cursor_is_the_first_page_of_every_list() {
+    let app = App::start().await;
+    let history = format!("/links/{}/history", text(&app.link(json!({"url": URL})).await, "id"));
+    for list in [
+        &history,
+        "/links",
+        "/tags",
+        "/clicks",
+        "/users",
+        "/keys",
+        "/members",
+        "/workspaces",
+        "/blocked-hosts",
+    ] {
+        app.admin().get(&format!("{list}?cursor=")).await.expect(200);
+    }
+    app.admin().get("/links?all=true").await.problem(400, "unknown_field");
 }

@@ -174,3 +174,13 @@ async fn metrics_name_routes_by_their_pattern() {
     assert!(!all.contains("made-up") && !all.contains(text(&link, "id")));
     app.visit("metrics").await.expect(404);
 }
+
+#[test]
+fn a_bad_line_in_the_env_file_is_placed_but_never_quoted() {
+    let database = Database::sqlite();
+    for line in ["DATABASE_URL=\"postgres://me:secret@db/links", "ADMIN_API_KEY=secret words"] {
+        std::fs::write(database.folder().join(".env"), format!("PORT=0\n{line}\n")).unwrap();
+        let message = complaint(&database, &["migrate"], &[]);
+        assert!(message.contains("the one after PORT") && !message.contains("secret"), "{message}");
+    }
+}

@@ -193,3 +193,26 @@ async fn unknown_codes_are_answered_without_reading_the_links() {
     assert!(app.metric("filter_refusals_total").await > 4995.0);
     app.visit("C2998").await.location();
 }
+
+#[tokio::test]
+async fn the_filter_lets_every_kind_of_code_through_whether_loaded_or_added() {
+    let mut app = App::with(&[("LOG_LEVEL", "debug")]).await;
+    let mut codes = Vec::new();
+    for round in 0..3 {
+        let kind = |n: usize| match n % 1000 {
+            0 => json!({"url": "https://example.com/", "code": format!("Own{round}{:03}", n / 1000)}),
+            1 => json!({"url": "https://example.com/", "style": "random"}),
+            _ => json!({"url": "https://example.com/"}),
+        };
+        // More than one run of the counter, from a new lease each time.
+        let links = app.admin().links((0..5000).map(kind)).await;
+        let sample = links.iter().enumerate().filter(|(at, _)| at % 250 < 2 || *at == 4999);
+        codes.extend(sample.map(|(_, link)| text(link, "code").to_owned()));
+        codes.push(format!("own{round}004"));
+        for code in &codes {
+            app.visit(code).await.location();
+        }
+        app.restart().await;
+        eventually("the filter is loaded", async || app.logged("the filter is loaded").is_some()).await;
+    }
+}

@@ -19,7 +19,7 @@ pub struct Ranking {
 
 impl Ranking {
     /// The next links by total and then id, both descending.
-    pub fn page(&mut self, after: Option<(u64, LinkId)>, limit: usize) -> Vec<(u64, LinkId)> {
+    pub fn page(&self, after: Option<(u64, LinkId)>, limit: usize) -> Vec<(u64, LinkId)> {
         let mut best = Vec::new();
         let mut floor = None;
         // Newest first, because they win ties: most links are then passed over with one comparison.
@@ -37,8 +37,9 @@ impl Ranking {
         best
     }
 
-    pub fn contains(&self, link: LinkId) -> bool {
-        self.totals.binary_search_by_key(&link, |&(link, _)| link).is_ok()
+    pub fn total(&self, link: LinkId) -> Option<u64> {
+        let at = self.totals.binary_search_by_key(&link, |&(link, _)| link).ok()?;
+        Some(self.totals[at].1 as u64)
     }
 }
 

@@ -104,7 +104,7 @@ impl Link {
 
     /// Orders a workspace's links by age: seconds of creation, then the id's low bits.
     pub fn sort_key(&self) -> i64 {
-        sort_key_at(self.created_at) | self.id.0 & 0x7fff_ffff
+        sort_key_at(self.created_at) | self.id.0 & ID_IN_SORT_KEY
     }
 
     /// Whether this link can be handed back in place of making `wanted`.
@@ -132,6 +132,9 @@ impl Link {
 pub fn sort_key_at(time: Time) -> i64 {
     (time.0 / 1000).clamp(0, u32::MAX.into()) << 31
 }
+
+/// The bits of a sort key that hold its link's id.
+pub const ID_IN_SORT_KEY: i64 = 0x7fff_ffff;
 
 impl NewLink {
     pub fn into_link(self, id: LinkId, code: Code, now: Time) -> Link {

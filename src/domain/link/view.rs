@@ -55,7 +55,7 @@ pub struct LinkView {
 
 impl LinkView {
     pub fn new(link: Link, clicks: u64, site: &Site, secret: &Secret, now: Time) -> Self {
-        let barred = site.is_banned(link.creator) || site.blocks(link.content.target.as_str());
+        let barred = site.bars(link.creator, &link.content.target);
         let (status, terms) = (link.status(now), link.content.terms);
         Self {
             id: secret.public_id(link.id),

@@ -117,7 +117,7 @@ pub struct Redirect<'a> {
 /// The order of precedence is the order of the steps below; `docs/links.md` lists it for users.
 pub fn decide<'a>(route: &'a Route, visit: &Visit, site: &Site, now: Time) -> Decision<'a> {
     let terms = route.terms();
-    if site.is_banned(route.creator) || site.blocks(route.target.as_str()) {
+    if site.bars(route.creator, &route.target) {
         return Decision::Barred;
     }
     match (terms.status(route.used_up, now), &terms.fallback_url) {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::Point;
-use crate::domain::{Error, Result, Time};
+use crate::domain::{Error, Result, Time, time_zone};
 
 const HOUR: i64 = 3_600_000;
 const MOST_PERIODS: i64 = 50_000;
@@ -49,10 +49,7 @@ impl Default for Calendar {
 
 impl Calendar {
     pub fn of_zone(name: &str) -> Result<Self> {
-        TimeZone::get(name).ok().filter(|zone| !zone.is_unknown()).map(Self).ok_or_else(|| {
-            let detail = format!("`tz` must be an IANA time zone, such as Europe/Berlin, not {name:.64}");
-            Error::invalid("invalid_time_zone", detail).on("tz")
-        })
+        time_zone(name).map(Self)
     }
 
     /// The first instant of `date`, which is not midnight where clocks skip that.

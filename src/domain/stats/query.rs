@@ -163,6 +163,8 @@ impl Selection {
 
     /// What a series covers, which is never nothing. Open ends are `since` and `now`, or next to the other end.
     pub fn span(&self, since: Time, now: Time) -> (Time, Time) {
+        // An imported link can claim to be from the future.
+        let since = since.min(now);
         let from = self.from.unwrap_or_else(|| self.end().map_or(since, |to| since.min(Time(to.0 - 1))));
         (from, self.end().unwrap_or(Time(now.max(from).0 + 1)))
     }

@@ -10,14 +10,14 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use super::Routes;
-use super::extract::{Body, Path, Query};
 use super::schemas::Paging;
 use crate::domain::Result;
 use crate::domain::account::{BlockedHost, User};
 use crate::domain::caller::Caller;
-use crate::domain::page::Page;
+use crate::domain::page::{Page, Window};
+use crate::http::extract::{Body, Path, Query};
 use crate::service::Service;
-use crate::service::accounts::{OneTimeLink, TracedLink, UserEdit, UserFields, Window};
+use crate::service::accounts::{OneTimeLink, TracedLink, UserEdit, UserFields};
 
 pub fn routes() -> Routes {
     Routes::new()

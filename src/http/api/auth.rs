@@ -10,12 +10,12 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::Routes;
-use super::extract::{Body, SameOrigin};
 use super::schemas::Named;
 use crate::domain::Result;
 use crate::domain::account::User;
 use crate::domain::caller::Caller;
 use crate::http::cookie;
+use crate::http::extract::{Body, SameOrigin};
 use crate::service::Service;
 use crate::service::accounts::{Me, NewAccount, PasswordChange, Redemption, SignedIn};
 

@@ -12,11 +12,11 @@ use hyper::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use utoipa_axum::routes;
 
 use super::Routes;
-use super::extract::{Path, Query};
 use crate::domain::Result;
 use crate::domain::caller::Caller;
 use crate::domain::page::Page;
 use crate::domain::stats::{ClicksFormat, ClicksQuery, SingleClick};
+use crate::http::extract::{Path, Query};
 use crate::service::Service;
 
 pub fn routes() -> Routes {

@@ -13,10 +13,10 @@ use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, Secur
 use utoipa::openapi::{Content, InfoBuilder, License, OpenApi, Ref, RefOr, ResponseBuilder, Server};
 use utoipa::{PartialSchema, ToSchema};
 
-use super::extract::Path;
 use crate::domain::site::BaseUrl;
 use crate::domain::{Error, Result};
 use crate::http::Response;
+use crate::http::extract::Path;
 use crate::http::problem::Problem;
 use crate::service::Service;
 

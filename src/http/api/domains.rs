@@ -10,11 +10,11 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use super::Routes;
-use super::extract::{Body, Path, Query};
 use super::schemas::Paging;
 use crate::domain::caller::Caller;
 use crate::domain::page::{self, Page};
 use crate::domain::{Error, Result};
+use crate::http::extract::{Body, Path, Query};
 use crate::service::Service;
 use crate::service::domains::{DomainFields, DomainView};
 

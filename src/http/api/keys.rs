@@ -8,12 +8,12 @@ use hyper::StatusCode;
 use utoipa_axum::routes;
 
 use super::Routes;
-use super::extract::{Body, Path, Query};
 use super::schemas::Paging;
 use crate::domain::Result;
 use crate::domain::account::Key;
 use crate::domain::caller::Caller;
 use crate::domain::page::Page;
+use crate::http::extract::{Body, Path, Query};
 use crate::service::Service;
 use crate::service::accounts::{CreatedKey, KeyFields};
 

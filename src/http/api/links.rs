@@ -5,18 +5,19 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::State;
 use hyper::{HeaderMap, StatusCode};
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use super::Routes;
-use super::extract::{self, Body, MAX_BODY_BYTES, Path, Query};
 use super::schemas::{LinkEdit, NewLink, Paging};
-use crate::domain::caller::Caller;
+use crate::domain::caller::{Caller, Right};
 use crate::domain::link::{LinkFields, LinkView, Revision};
 use crate::domain::page::Page;
 use crate::domain::{Error, Result};
+use crate::http::extract::{self, Body, MAX_BODY_BYTES, Path, Query};
 use crate::http::problem::Problem;
 use crate::service::Service;
 use crate::service::links::{Idempotency, ListQuery, MAX_BATCH};
@@ -35,12 +36,28 @@ pub fn routes() -> Routes {
         .routes(routes!(list_tags))
 }
 
-/// The request's idempotency key, with its body in a form that spacing and key order don't change.
-fn repeatable(headers: &HeaderMap, kind: &str, body: &[u8]) -> Result<Option<(String, Vec<u8>)>> {
-    let Some(key) = headers.get("idempotency-key") else { return Ok(None) };
-    let mut body: serde_json::Value = extract::json(body)?;
-    body.sort_all_objects();
-    Ok(Some((String::from_utf8_lossy(key.as_bytes()).into_owned(), format!("{kind} {body}").into_bytes())))
+/// The request's idempotency key, with its links in a form that spacing and key order don't change.
+fn repeatable(headers: &HeaderMap, kind: &str, links: &[&[u8]]) -> Option<(String, Vec<u8>)> {
+    let key = String::from_utf8_lossy(headers.get("idempotency-key")?.as_bytes()).into_owned();
+    let mut request = kind.as_bytes().to_vec();
+    for &link in links {
+        let sorted = read_link(link).map(|mut value: serde_json::Value| {
+            value.sort_all_objects();
+            value.to_string()
+        });
+        request.push(b'\n');
+        request.extend(sorted.as_ref().map_or(link, String::as_bytes));
+    }
+    Some((key, request))
+}
+
+/// Parsed JSON takes many times the memory of its text, so a link in a batch is no larger than one alone.
+fn read_link<T: DeserializeOwned>(json: &[u8]) -> Result<T> {
+    if json.len() > MAX_BODY_BYTES {
+        Err(extract::too_large("A link", MAX_BODY_BYTES))
+    } else {
+        extract::json(json)
+    }
 }
 
 fn idempotency(repeat: &Option<(String, Vec<u8>)>) -> Option<Idempotency<'_>> {
@@ -58,7 +75,7 @@ pub async fn create_link(
 ) -> Result<(StatusCode, Json<LinkView>)> {
     let (parts, body) = request.into_parts();
     let body = extract::read_body(body, MAX_BODY_BYTES).await?;
-    let repeat = repeatable(&parts.headers, "one", &body)?;
+    let repeat = repeatable(&parts.headers, "one", &[&body]);
     let created = service.create_link(&caller, extract::json(&body)?, idempotency(&repeat)).await?;
     Ok((if created.is_new { StatusCode::CREATED } else { StatusCode::OK }, Json(created.link)))
 }
@@ -69,6 +86,13 @@ struct Batch<'a> {
     #[serde(borrow)]
     #[schema(value_type = Vec<NewLink>, max_items = 1000)]
     links: Vec<&'a RawValue>,
+}
+
+/// Counts the links without keeping any.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct BatchLength {
+    links: Vec<IgnoredAny>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -96,15 +120,17 @@ async fn create_links(
     request: axum::extract::Request,
 ) -> Result<Json<BatchResults>> {
     let (parts, body) = request.into_parts();
-    let body = extract::read_body(body, if caller.is_anonymous() { MAX_BODY_BYTES } else { MAX_BATCH_BYTES })
-        .await?;
-    let Batch { links } = extract::json(&body)?;
-    if links.len() > MAX_BATCH {
+    caller.require(Right::Create)?;
+    let is_stranger = caller.is_anonymous() || caller.rate_limited;
+    let body = extract::read_body(body, if is_stranger { MAX_BODY_BYTES } else { MAX_BATCH_BYTES }).await?;
+    if extract::json::<BatchLength>(&body)?.links.len() > MAX_BATCH {
         return Err(Error::invalid("batch_too_large", format!("A batch may have at most {MAX_BATCH} links"))
             .on("links"));
     }
-    let repeat = repeatable(&parts.headers, "batch", &body)?;
-    let entries = links.iter().map(|link| extract::json(link.get().as_bytes())).collect();
+    let links: Vec<&[u8]> =
+        extract::json::<Batch>(&body)?.links.iter().map(|link| link.get().as_bytes()).collect();
+    let repeat = repeatable(&parts.headers, "batch", &links);
+    let entries = links.into_iter().map(read_link).collect();
     let results =
         service.create_links(&caller, entries, idempotency(&repeat)).await?.into_iter().map(|result| {
             match result {
@@ -225,7 +251,7 @@ async fn link_history(
     Path(id): Path<String>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<Revision>>> {
-    service.history(&caller, &id, paging.cursor.as_deref(), paging.limit).await.map(Json)
+    service.history(&caller, &id, paging.window()).await.map(Json)
 }
 
 /// Ask where a visitor would go
@@ -250,5 +276,5 @@ async fn list_tags(
     caller: Caller,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<String>>> {
-    service.tags(&caller, paging.cursor.as_deref(), paging.limit).await.map(Json)
+    service.tags(&caller, paging.window()).await.map(Json)
 }

@@ -5,7 +5,6 @@ mod auth;
 mod clicks;
 mod docs;
 mod domains;
-pub mod extract;
 mod keys;
 mod links;
 mod qr;

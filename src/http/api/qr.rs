@@ -10,11 +10,11 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::Routes;
-use super::extract::{Body, Path, Query};
 use crate::domain::Result;
 use crate::domain::caller::Caller;
 use crate::domain::qr::Look;
 use crate::http::Response;
+use crate::http::extract::{Body, Path, Query};
 use crate::service::Service;
 
 pub fn routes() -> Routes {

@@ -6,7 +6,7 @@ use utoipa::openapi::schema::{ObjectBuilder, Schema, Type};
 use utoipa::{IntoParams, PartialSchema, ToSchema};
 
 use crate::domain::link::LinkFields;
-use crate::service::accounts::Window;
+use crate::domain::page::Window;
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]

@@ -9,11 +9,11 @@ use utoipa::IntoParams;
 use utoipa_axum::routes;
 
 use super::Routes;
-use super::extract::{Path, Query};
 use crate::domain::Result;
 use crate::domain::caller::Caller;
 use crate::domain::page::Page;
 use crate::domain::stats::{Stats, StatsQuery, TopLink, TopLinksQuery, UnknownCode};
+use crate::http::extract::{Path, Query};
 use crate::service::Service;
 
 pub fn routes() -> Routes {

@@ -14,10 +14,10 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use super::Routes;
-use super::extract::Query;
 use crate::domain::caller::Caller;
 use crate::domain::{Error, Kind, Result};
 use crate::http::Response;
+use crate::http::extract::Query;
 use crate::service::Service;
 use crate::service::transfer::{self, Event, Events, ExportFormat, ImportOptions, LineNote, Reply, Report};
 
@@ -111,7 +111,7 @@ fn as_they_come(mut events: Events) -> Body {
         let batch = batch.unwrap_or_else(|error| {
             tracing::warn!(%error, "an import stopped");
             let detail = crate::http::problem::Problem::from(&error).detail;
-            vec![Event::Stopped { reason: stopped(Error { detail, ..error }).detail }]
+            vec![Event::Stopped { reason: stopped(Error::unavailable(detail)).detail }]
         });
         batch.iter().map(|event| Ok(serde_json::to_string(event)? + "\n")).collect::<io::Result<String>>()
     };

@@ -10,12 +10,12 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::Routes;
-use super::extract::{Body, Path, Query};
 use super::schemas::{Named, Paging};
 use crate::domain::Result;
 use crate::domain::account::{Invitation, Member, Role, Workspace};
 use crate::domain::caller::Caller;
 use crate::domain::page::Page;
+use crate::http::extract::{Body, Path, Query};
 use crate::service::Service;
 use crate::service::accounts::{InvitationFields, OneTimeLink};
 

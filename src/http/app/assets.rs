@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 
 use crate::domain::{Error, Result};
 use crate::http::Response;
-use crate::http::api::extract::Path;
+use crate::http::extract::Path;
 
 macro_rules! asset {
     ($name:literal, $extension:literal) => {

@@ -12,7 +12,7 @@ use super::{Head, redirect, show, signed_in};
 use crate::domain::account::{Offer, Role};
 use crate::domain::{Error, Result};
 use crate::http::Response;
-use crate::http::api::extract::Path;
+use crate::http::extract::Path;
 use crate::http::problem::{self, Problem};
 use crate::service::Service;
 

@@ -18,7 +18,7 @@ use hyper::{HeaderMap, StatusCode};
 use serde::Deserialize;
 use tower_http::compression::CompressionLayer;
 
-use super::api::extract::{Query, SameOrigin, client};
+use super::extract::{Query, SameOrigin, client};
 use super::{Response, cookie};
 use crate::domain::caller::Caller;
 use crate::domain::{Error, Kind, Result, WorkspaceId};

@@ -1,5 +1,6 @@
 //! The pages for someone who is signed in.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use askama::Template;
@@ -15,11 +16,12 @@ use super::{Head, redirect, show, signed_in};
 use crate::domain::account::Workspace;
 use crate::domain::caller::{Caller, Right};
 use crate::domain::link::LinkView;
-use crate::domain::visitor::{Device, Os};
+use crate::domain::page::Window;
+use crate::domain::visitor::{Country, Device, Os};
 use crate::domain::{Error, Kind, Result, WorkspaceId};
-use crate::http::api::extract::{Path, client};
+use crate::http::extract::{Path, client};
 use crate::http::{Response, cookie};
-use crate::service::accounts::{Me, Window};
+use crate::service::accounts::Me;
 use crate::service::domains::DomainView;
 use crate::service::{Credential, Service};
 
@@ -87,6 +89,8 @@ struct Page {
     /// The main domain's host, and the custom domains that the workspace may use.
     main_host: String,
     domains: Vec<DomainView>,
+    /// From punycode, for the domains that the caller can see.
+    unicode_hosts: BTreeMap<String, String>,
     notices: Vec<Notice>,
     link: Option<LinkView>,
 }
@@ -116,9 +120,12 @@ impl Page {
 
     /// What the page's script starts from.
     fn context(&self) -> String {
-        let (devices, systems) = (Device::ALL, Os::ALL);
-        serde_json::json!({"me": self.me, "link": self.link, "devices": devices, "systems": systems})
-            .to_string()
+        let (devices, systems, countries) = (Device::ALL, Os::ALL, Country::all().collect::<Vec<_>>());
+        let Self { me, link, unicode_hosts, .. } = self;
+        serde_json::json!({
+            "me": me, "link": link, "devices": devices, "systems": systems, "countries": countries, "unicodeHosts": unicode_hosts,
+        })
+        .to_string()
     }
 }
 
@@ -166,6 +173,11 @@ async fn draw(service: &Service, request: &Parts, section: Section, link: Option
         notices = notices::find(&base, &request.headers, client(request)?);
     }
     let mut domains = if me.workspace.is_some() { service.domains(&caller)? } else { Vec::new() };
+    let hosts = domains.iter().map(|domain| domain.name.as_str()).chain([base.host()]);
+    let unicode_hosts = hosts
+        .filter(|host| host.contains("xn--"))
+        .map(|host| (host.to_owned(), idna::domain_to_unicode(host).0))
+        .collect();
     domains.retain(|domain| domain.workspaces.contains(&caller.workspace.0.to_string()));
     let page = Page {
         head: Head::new(service, request),
@@ -177,6 +189,7 @@ async fn draw(service: &Service, request: &Parts, section: Section, link: Option
         own_workspaces,
         other_workspaces,
         domains,
+        unicode_hosts,
         notices,
         link,
     };

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use crate::domain::caller::Caller;
 use crate::domain::link::LinkFields;
 use crate::domain::{Result, Time};
-use crate::http::api::extract::Body;
+use crate::http::extract::Body;
 use crate::service::Service;
 
 #[derive(Deserialize)]

@@ -17,7 +17,7 @@ use crate::domain::generate::Style;
 use crate::domain::link::{LinkFields, LinkView};
 use crate::domain::page::MAX_LIMIT;
 use crate::domain::{Error, Kind, Result};
-use crate::http::api::extract::{Body, Path};
+use crate::http::extract::{Body, Path};
 use crate::http::problem::{Problem, with_status};
 use crate::http::{Response, visit};
 use crate::service::Service;

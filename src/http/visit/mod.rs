@@ -85,11 +85,7 @@ impl Request {
             (self.domain, self.from) = (domain.id, 1);
             return Box::pin(self.answer(service)).await;
         }
-        let root = domain.root_redirect.as_ref().filter(|_| arrival.path.is_empty());
-        let elsewhere = root.or(domain.not_found_redirect.as_ref()).filter(|target| {
-            !site.blocks(target.as_str()) && !crate::domain::code::is_reserved(domain.id, arrival.path)
-        });
-        Ok(elsewhere.map_or(reply, |target| Reply::found(target.as_str())))
+        Ok(site.redirect_for_miss(domain, arrival.path).map_or(reply, |target| Reply::found(target.as_str())))
     }
 
     /// A body that is not our form may be meant for the target of a 307.

@@ -1,10 +1,9 @@
 //! Target hosts that no link may lead to.
 
-use super::Window;
 use crate::clock;
 use crate::domain::account::BlockedHost;
 use crate::domain::caller::{Caller, Right};
-use crate::domain::page::{self, Page};
+use crate::domain::page::{Page, Window};
 use crate::domain::site::parse_host;
 use crate::domain::{Error, Result};
 use crate::service::Service;
@@ -12,9 +11,8 @@ use crate::service::Service;
 impl Service {
     pub async fn blocked_hosts(&self, caller: &Caller, window: Window<'_>) -> Result<Page<BlockedHost>> {
         caller.require(Right::Admin)?;
-        let (after, limit) = (window.cursor.unwrap_or_default(), page::limit(window.limit)?);
-        let hosts = self.store.accounts().await?.blocked_hosts(after, limit + 1).await?;
-        Ok(Page::cut(hosts, limit, |last| last.host.clone()))
+        let (after, rows) = window.after_text()?;
+        window.cut(self.store.blocked_hosts(after, rows).await?, |last| last.host.clone())
     }
 
     pub async fn block_host(&self, caller: &Caller, host: &str) -> Result<BlockedHost> {

@@ -3,11 +3,11 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Window, new_secret, staffed_workspace};
+use super::{new_secret, staffed_workspace};
 use crate::clock;
 use crate::domain::account::{Key, Scope, digest, parse_foreign_key, parse_id, parse_name};
 use crate::domain::caller::{Caller, Right};
-use crate::domain::page::Page;
+use crate::domain::page::{Page, Window};
 use crate::domain::{Error, Result, Time};
 use crate::service::Service;
 use crate::store::accounts::NewKey;
@@ -37,7 +37,7 @@ impl Service {
     pub async fn keys(&self, caller: &Caller, window: Window<'_>) -> Result<Page<Key>> {
         caller.require_in_person()?;
         let (holder, (after, rows)) =
-            (caller.user.filter(|_| !caller.rights.has(Right::Manage)), window.bounds()?);
+            (caller.user.filter(|_| !caller.rights.has(Right::Manage)), window.after_number(-1)?);
         let keys = self.store.accounts().await?.keys(caller.workspace, holder, after, rows).await?;
         window.cut(keys, |key| key.id)
     }

@@ -17,27 +17,7 @@ use super::Service;
 use super::password::MAX_BYTES;
 use crate::domain::account::MIN_PASSWORD_CHARS;
 use crate::domain::caller::{Caller, Right};
-use crate::domain::page::{self, Page};
 use crate::domain::{Error, Result, WorkspaceId};
-
-/// Which page of a list is wanted.
-#[derive(Clone, Copy, Default)]
-pub struct Window<'a> {
-    pub cursor: Option<&'a str>,
-    pub limit: Option<u32>,
-}
-
-impl Window<'_> {
-    /// For a list in the order of its ids: the id to start after, and how many rows show if there is more.
-    fn bounds(self) -> Result<(i64, usize)> {
-        let after = self.cursor.map_or(Ok(-1), str::parse).map_err(|_| page::bad_cursor())?;
-        Ok((after, page::limit(self.limit)? + 1))
-    }
-
-    fn cut<T>(self, rows: Vec<T>, id: impl FnOnce(&T) -> i64) -> Result<Page<T>> {
-        Ok(Page::cut(rows, page::limit(self.limit)?, |last| id(last).to_string()))
-    }
-}
 
 /// 192 random bits.
 fn new_secret() -> String {

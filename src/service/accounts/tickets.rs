@@ -3,11 +3,11 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{NewAccount, SignedIn, Window, new_secret, staffed_workspace};
+use super::{NewAccount, SignedIn, new_secret, staffed_workspace};
 use crate::clock;
 use crate::domain::account::{Invitation, Offer, Role, Ticket, User, digest, parse_email, parse_id};
 use crate::domain::caller::{Caller, Right};
-use crate::domain::page::Page;
+use crate::domain::page::{Page, Window};
 use crate::domain::{Error, Kind, Result, Time, UserId};
 use crate::service::Service;
 use crate::store::Write;
@@ -88,7 +88,7 @@ impl Service {
 
     pub async fn invitations(&self, caller: &Caller, window: Window<'_>) -> Result<Page<Invitation>> {
         caller.require(Right::Manage)?;
-        let (after, rows) = window.bounds()?;
+        let (after, rows) = window.after_number(-1)?;
         let open =
             self.store.accounts().await?.invitations(caller.workspace, clock::now(), after, rows).await?;
         window.cut(open, |invitation| invitation.id)

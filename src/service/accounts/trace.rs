@@ -3,14 +3,12 @@
 use serde::Serialize;
 use utoipa::ToSchema;
 
+use crate::clock;
 use crate::domain::account::{User, Workspace};
 use crate::domain::caller::{Caller, Right};
 use crate::domain::link::{Link, LinkView};
 use crate::domain::{Error, Result, WorkspaceId, code};
 use crate::service::Service;
-use crate::store::links::Tier;
-
-const MAX_SEGMENTS: usize = 32;
 
 #[derive(Serialize, ToSchema)]
 pub struct TracedLink {
@@ -47,24 +45,15 @@ impl Service {
         Ok(TracedLink { link, workspace, creator })
     }
 
-    /// The link whose code or alias is the whole path, or else the nearest above it that forwards paths.
+    /// The link that a visit to this URL would reach.
     async fn link_behind(&self, short_url: &str) -> Result<Option<Link>> {
         let located = short_url.trim().parse().ok().and_then(|url| self.resolver.site().locate(&url));
         let (domain, path) = located.ok_or_else(|| {
             Error::invalid("invalid_url", "This is not a short URL of this site").on("shortUrl")
         })?;
-        let path = code::nfc(path.trim_end_matches('/'));
-        let ends = path.match_indices('/').map(|(at, _)| at).take(MAX_SEGMENTS).chain([path.len()]);
-        let slots: Vec<_> = ends.map(|end| self.secret().slot(domain, &path[..end])).collect();
-        let found = self.store.look_up(Tier::Primary, &slots).await?.found;
-        for (above, slot) in slots.iter().rev().enumerate() {
-            let held = found.iter().find(|(holding, _)| holding.slot == *slot);
-            let Some(id) = held.and_then(|(holding, _)| holding.link) else { continue };
-            let link = self.store.link(id).await?;
-            if let Some(link) = link.filter(|link| above == 0 || link.content.terms.forward_path) {
-                return Ok(Some(link));
-            }
+        match self.resolver.find(domain, &code::nfc(&path), clock::now()).await? {
+            Some(found) => self.store.link(found.link.route.link).await,
+            None => Ok(None),
         }
-        Ok(None)
     }
 }

@@ -3,11 +3,11 @@
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-use super::{NewAccount, Window, new_secret};
+use super::{NewAccount, new_secret};
 use crate::clock;
 use crate::domain::account::{Role, User, parse_email, parse_id, parse_name};
 use crate::domain::caller::{Caller, Right};
-use crate::domain::page::Page;
+use crate::domain::page::{Page, Window};
 use crate::domain::{Error, Result, UserId, WorkspaceId};
 use crate::service::Service;
 use crate::store::Write;
@@ -47,8 +47,8 @@ impl Service {
     /// Those whose name or address contains `search`, oldest first.
     pub async fn users(&self, caller: &Caller, search: &str, window: Window<'_>) -> Result<Page<User>> {
         caller.require(Right::Admin)?;
-        let (after, rows) = window.bounds()?;
-        let users = self.store.accounts().await?.users(&search.trim().to_lowercase(), after, rows).await?;
+        let (after, rows) = window.after_number(-1)?;
+        let users = self.store.accounts().await?.users(search.trim(), after, rows).await?;
         window.cut(users, |user| user.id.0)
     }
 

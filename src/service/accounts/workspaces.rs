@@ -1,10 +1,10 @@
 //! Workspaces and their members.
 
-use super::{Window, staffed_workspace};
+use super::staffed_workspace;
 use crate::clock;
 use crate::domain::account::{Member, Role, Workspace, parse_id, parse_name};
 use crate::domain::caller::{Caller, Right};
-use crate::domain::page::Page;
+use crate::domain::page::{Page, Window};
 use crate::domain::{Error, Result, UserId};
 use crate::service::Service;
 use crate::store::Write;
@@ -15,7 +15,7 @@ impl Service {
     /// Those that the caller belongs to. An admin gets all, and first the one that holds anonymous links.
     pub async fn workspaces(&self, caller: &Caller, window: Window<'_>) -> Result<Page<Workspace>> {
         caller.require_in_person()?;
-        let ((after, rows), mut accounts) = (window.bounds()?, self.store.accounts().await?);
+        let ((after, rows), mut accounts) = (window.after_number(-1)?, self.store.accounts().await?);
         let mut found = match caller.user.filter(|_| !caller.is_admin()) {
             Some(user) => accounts.workspaces_of(user).await?,
             None => {
@@ -67,7 +67,7 @@ impl Service {
     pub async fn members(&self, caller: &Caller, window: Window<'_>) -> Result<Page<Member>> {
         caller.require_in_person()?;
         caller.require(Right::Read)?;
-        let (after, rows) = window.bounds()?;
+        let (after, rows) = window.after_number(-1)?;
         let members = self.store.accounts().await?.members(caller.workspace, after, rows).await?;
         window.cut(members, |member| member.id.0)
     }

@@ -1,8 +1,10 @@
 //! Creating links: the checks that need no database, rate limits, and repeated requests.
 
+use super::named_domain;
 use super::{Outcome, take_password};
 use crate::clock;
 use crate::domain::caller::{Caller, Right};
+use crate::domain::claim::{Claim, Ledger, Source};
 use crate::domain::link::{LinkFields, LinkView, NewLink, Rules};
 use crate::domain::secret::Purpose;
 use crate::domain::site::Site;
@@ -70,6 +72,27 @@ impl Service {
         self.present(outcomes).await
     }
 
+    /// Succeeds if the caller could take this code now, for a new link or for the one with id `link`.
+    pub async fn check_code(
+        &self,
+        caller: &Caller,
+        code: &str,
+        domain: Option<&str>,
+        link: Option<&str>,
+    ) -> Result<()> {
+        caller.require(Right::Create)?;
+        let (site, workspace) = (self.resolver.site(), caller.workspace);
+        let domain =
+            domain.map_or_else(|| Ok(site.default_domain(workspace)), |name| named_domain(&site, name))?;
+        let code = Rules { targets: &self.config.target_rules, site: &site, domain }.code(code, "code")?;
+        let link = link.and_then(|id| self.secret().link_id(id)).unwrap_or_default();
+        let claim =
+            Claim { domain, code, source: Source::Custom, workspace, link, by_admin: caller.is_admin() };
+        let mut ledger = Ledger::new(self.secret());
+        self.store.read_holdings(&mut ledger, std::slice::from_ref(&claim)).await?;
+        ledger.check(&claim).map_err(|clash| clash.error)
+    }
+
     fn check_new(
         &self,
         caller: &Caller,
@@ -83,12 +106,7 @@ impl Service {
         let domain = match &fields.domain {
             None => site.default_domain(caller.workspace),
             Some(None) => DomainId::MAIN,
-            Some(Some(name)) => {
-                let usable = site.domain_named(name).filter(|&domain| site.may_use(caller.workspace, domain));
-                let detail =
-                    "domain must be the main domain or one that an admin has assigned to this workspace";
-                usable.ok_or_else(|| Error::invalid("unknown_domain", detail).on("domain"))?
-            }
+            Some(Some(name)) => site.usable_domain(caller.workspace, name)?,
         };
         let link = self.new_link(caller, fields, site, domain)?;
         if link.content.terms.expires_at.is_some_and(|end| end <= now) {
@@ -147,7 +165,8 @@ impl Service {
             Outcome::Reused(_) => {
                 Ok(Created { link: reused.next().ok_or_else(|| Error::not_found("link"))?, is_new: false })
             }
-            Outcome::Refused { error, .. } => Err(error),
+            Outcome::Taken(clash) => Err(clash.error),
+            Outcome::Refused(error) => Err(error),
         };
         Ok(outcomes.into_iter().map(present).collect())
     }

@@ -42,7 +42,7 @@ impl Service {
         reply_key: Option<ReplyKey>,
     ) -> Result<Vec<Outcome>> {
         if links.iter().all(Result::is_err) {
-            return Ok(links.into_iter().filter_map(Result::err).map(Outcome::from).collect());
+            return Ok(links.into_iter().filter_map(Result::err).map(Outcome::Refused).collect());
         }
         let (done, outcomes) = oneshot::channel();
         let busy = || Error::unavailable("Too many creations are waiting for the database");
@@ -105,9 +105,7 @@ impl Service {
                 }
             }
         };
-        tokio::time::timeout(GROUP_WAIT, attempts)
-            .await
-            .map_err(|_| Error::unavailable("The database does not answer"))?
+        tokio::time::timeout(GROUP_WAIT, attempts).await.map_err(|_| Error::database_silent())?
     }
 
     /// `None` if the numbers ran out, or were leased in an epoch that has ended.
@@ -142,15 +140,14 @@ impl Service {
                 tokio::task::coop::consume_budget().await;
                 let outcome = match link {
                     Ok(link) => placement.place(&mut write, link, codes.next()).await?,
-                    Err(error) => Some(error.clone().into()),
+                    Err(error) => Some(Outcome::Refused(error.clone())),
                 };
                 let Some(outcome) = outcome else { return Ok(None) };
                 outcomes.push(outcome);
             }
-            if let Some(key) = job
-                .reply_key
-                .filter(|_| outcomes.iter().any(|outcome| !matches!(outcome, Outcome::Refused { .. })))
-            {
+            if let Some(key) = job.reply_key.filter(|_| {
+                outcomes.iter().any(|outcome| matches!(outcome, Outcome::Created(_) | Outcome::Reused(_)))
+            }) {
                 write
                     .keep_reply(key, now, serde_json::to_string(&outcomes).map_err(Error::internal)?)
                     .await?;

@@ -5,8 +5,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use crate::clock;
 use crate::domain::caller::{Caller, Right};
-use crate::domain::claim::{Claim, Ledger, Source};
-use crate::domain::link::{Link, LinkView, Rules, Status, parse_tag};
+use crate::domain::link::{Link, LinkView, Status, parse_tag};
 use crate::domain::page::{self, Page, given};
 use crate::domain::search::Query;
 use crate::domain::site::Site;
@@ -81,36 +80,68 @@ enum Position {
     Before(i64),
 }
 
+impl Position {
+    fn start(by_clicks: bool) -> Self {
+        if by_clicks { Self::Ranked(None) } else { Self::Before(i64::MAX) }
+    }
+}
+
 impl Service {
     pub async fn list_links(&self, caller: &Caller, query: &ListQuery) -> Result<Page<LinkView>> {
         caller.require(Right::Read)?;
+        if query.all.is_some() {
+            return Err(
+                Error::invalid("unknown_field", "all is for deleting: a list comes in pages").on("all")
+            );
+        }
         let (filter, limit) = (self.filter(caller, query)?, page::limit(query.limit)?);
         let by_clicks = query.sort == Some(Sort::Clicks);
         let cursor = query.cursor.as_deref().filter(|cursor| !cursor.is_empty());
         let from = match cursor.map(|cursor| self.secret().read_cursor(cursor)).as_ref().map(Option::as_deref)
         {
-            None if by_clicks => Position::Ranked(None),
-            None => Position::Before(i64::MAX),
+            None => Position::start(by_clicks),
             Some(Some(&[before])) => Position::Before(before),
             Some(Some(&[clicks, link])) if by_clicks => Position::Ranked(Some((clicks as u64, LinkId(link)))),
             Some(_) => return Err(page::bad_cursor()),
         };
-        let links = match from {
-            Position::Before(before) if !by_clicks => self
-                .store
-                .list(&filter, before, limit + 1)
-                .await?
-                .into_iter()
-                .map(|link| (None, link))
-                .collect(),
-            _ => self.most_clicked(&filter, from, limit + 1).await?,
-        };
+        let links = self.links_from(&filter, from, by_clicks, limit + 1).await?;
         let page = Page::cut(links, limit, |(clicks, link)| match clicks {
             Some(clicks) => self.secret().cursor(&[*clicks as i64, link.id.0]),
             None => self.secret().cursor(&[link.sort_key()]),
         });
         let items = self.views(page.items.into_iter().map(|(_, link)| link).collect()).await?;
         Ok(Page { items, next_cursor: page.next_cursor })
+    }
+
+    /// The first `limit` links of a list.
+    pub(in crate::service) async fn first_links(
+        &self,
+        filter: &Filter,
+        by_clicks: bool,
+        limit: usize,
+    ) -> Result<Vec<Link>> {
+        let links = self.links_from(filter, Position::start(by_clicks), by_clicks, limit).await?;
+        Ok(links.into_iter().map(|(_, link)| link).collect())
+    }
+
+    /// Each link comes with its clicks, if those gave it its place.
+    async fn links_from(
+        &self,
+        filter: &Filter,
+        from: Position,
+        by_clicks: bool,
+        limit: usize,
+    ) -> Result<Vec<(Option<u64>, Link)>> {
+        match from {
+            Position::Before(before) if !by_clicks => Ok(self
+                .store
+                .list(filter, before, limit)
+                .await?
+                .into_iter()
+                .map(|link| (None, link))
+                .collect()),
+            _ => self.most_clicked(filter, from, limit).await,
+        }
     }
 
     async fn most_clicked(
@@ -121,7 +152,7 @@ impl Service {
     ) -> Result<Vec<(Option<u64>, Link)>> {
         /// A filter that leaves no more than this is quicker to sort than to meet by walking the ranking.
         const FEW: usize = 2000;
-        let mut ranking = self.clicks.ranking(filter.workspace).await?;
+        let ranking = self.clicks.ranking(filter.workspace).await?;
         let mut few = None;
         let (mut found, mut step) = (Vec::new(), limit);
         while found.len() < limit {
@@ -153,7 +184,10 @@ impl Service {
                     let links = self.store.list(filter, before, step).await?;
                     let next = links.get(step - 1).map(Link::sort_key);
                     found.extend(
-                        links.into_iter().filter(|link| !ranking.contains(link.id)).map(|link| (None, link)),
+                        links
+                            .into_iter()
+                            .filter(|link| ranking.total(link.id).is_none())
+                            .map(|link| (None, link)),
                     );
                     let Some(next) = next else { break };
                     Position::Before(next)
@@ -189,40 +223,6 @@ impl Service {
             created_before: query.created_before,
             expired_before: query.expired_before,
         })
-    }
-
-    /// The workspace's tags, in order.
-    pub async fn tags(
-        &self,
-        caller: &Caller,
-        cursor: Option<&str>,
-        limit: Option<u32>,
-    ) -> Result<Page<String>> {
-        caller.require(Right::Read)?;
-        let limit = page::limit(limit)?;
-        let tags = self.store.tags(caller.workspace, cursor.unwrap_or_default(), limit + 1).await?;
-        Ok(Page::cut(tags, limit, String::clone))
-    }
-
-    /// Succeeds if the caller could take this code now, for a new link or for the one with id `link`.
-    pub async fn check_code(
-        &self,
-        caller: &Caller,
-        code: &str,
-        domain: Option<&str>,
-        link: Option<&str>,
-    ) -> Result<()> {
-        caller.require(Right::Create)?;
-        let (site, workspace) = (self.resolver.site(), caller.workspace);
-        let domain =
-            domain.map_or_else(|| Ok(site.default_domain(workspace)), |name| named_domain(&site, name))?;
-        let code = Rules { targets: &self.config.target_rules, site: &site, domain }.code(code, "code")?;
-        let link = link.and_then(|id| self.secret().link_id(id)).unwrap_or_default();
-        let claim =
-            Claim { domain, code, source: Source::Custom, workspace, link, by_admin: caller.is_admin() };
-        let mut ledger = Ledger::new(self.secret());
-        self.store.read_holdings(&mut ledger, std::slice::from_ref(&claim)).await?;
-        ledger.check(&claim).map_err(|clash| clash.error)
     }
 }
 

@@ -16,7 +16,7 @@ use super::Service;
 use crate::clock;
 use crate::domain::caller::{Caller, Right};
 use crate::domain::link::{Link, LinkFields, LinkView, Revision};
-use crate::domain::page::{self, Page};
+use crate::domain::page::{Page, Window};
 use crate::domain::{Error, LinkId, Result};
 
 impl Service {
@@ -25,17 +25,11 @@ impl Service {
     }
 
     /// The edits of a link, newest first.
-    pub async fn history(
-        &self,
-        caller: &Caller,
-        id: &str,
-        cursor: Option<&str>,
-        limit: Option<u32>,
-    ) -> Result<Page<Revision>> {
-        let (link, limit) = (self.find_link(caller, Right::Read, id).await?, page::limit(limit)?);
-        let before = cursor.map_or(Ok(i64::MAX), |cursor| cursor.parse().map_err(|_| page::bad_cursor()))?;
-        let revisions = self.store.revisions(link.id, before, limit + 1).await?;
-        Ok(Page::cut(revisions, limit, |(number, _)| number.to_string()).map(|(_, revision)| revision))
+    pub async fn history(&self, caller: &Caller, id: &str, window: Window<'_>) -> Result<Page<Revision>> {
+        let (link, (before, rows)) =
+            (self.find_link(caller, Right::Read, id).await?, window.after_number(i64::MAX)?);
+        let revisions = self.store.revisions(link.id, before, rows).await?;
+        Ok(window.cut(revisions, |(number, _)| *number)?.map(|(_, revision)| revision))
     }
 
     /// The link with this public id, if the caller has `right` over it.

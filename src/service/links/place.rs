@@ -17,17 +17,8 @@ use crate::store::Write;
 pub enum Outcome {
     Created(Link),
     Reused(Link),
-    /// `holder` is the link that has the very code that was asked for, if that is the reason.
-    Refused {
-        error: Error,
-        holder: Option<LinkId>,
-    },
-}
-
-impl From<Error> for Outcome {
-    fn from(error: Error) -> Self {
-        Self::Refused { error, holder: None }
-    }
+    Taken(Box<Clash>),
+    Refused(Error),
 }
 
 impl Outcome {
@@ -134,11 +125,11 @@ impl<'a> Placement<'a> {
             }
             match (self.ledger.check(&claims[0]), &wanted.naming) {
                 (Ok(()), _) => break claims,
-                (Err(Clash { error, holder }), Naming::Custom(_)) => {
-                    return Ok(Some(Outcome::Refused { error, holder }));
-                }
-                (Err(Clash { holder: Some(holder), .. }), _)
-                    if is_hashed(wanted) && wanted.workspace != WorkspaceId::ANONYMOUS =>
+                (Err(clash), Naming::Custom(_)) => return Ok(Some(Outcome::Taken(clash))),
+                (Err(clash), _)
+                    if let Some(holder) = clash.holder
+                        && is_hashed(wanted)
+                        && wanted.workspace != WorkspaceId::ANONYMOUS =>
                 {
                     if self.holders_read.insert(holder) {
                         write.link(holder).await?.iter().for_each(|link| self.remember(link));
@@ -151,10 +142,8 @@ impl<'a> Placement<'a> {
             }
             clashes += 1;
         };
-        if let Some(Clash { error, holder }) =
-            claims[1..].iter().find_map(|alias| self.ledger.check(alias).err())
-        {
-            return Ok(Some(Outcome::Refused { error: error.on("aliases"), holder }));
+        if let Err(clash) = self.ledger.check_aliases(&claims[1..]) {
+            return Ok(Some(Outcome::Taken(clash)));
         }
         let mut link = wanted.clone().into_link(self.next_id, claims[0].code.clone(), self.now);
         link.content.aliases.retain(|alias| *alias != link.code);

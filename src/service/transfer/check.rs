@@ -12,7 +12,7 @@ use crate::domain::generate::{self, Permutation, Style};
 use crate::domain::link::{Imported, LinkFields, Naming, NewLink};
 use crate::domain::secret::Purpose;
 use crate::domain::site::Site;
-use crate::domain::{DomainId, Error, Result};
+use crate::domain::{DomainId, Result};
 use crate::service::{Service, password};
 
 /// After so many different hosts, a further one that isn't registered is mentioned on each of its rows.
@@ -62,13 +62,9 @@ pub struct Checker {
 impl Checker {
     pub fn new(service: Arc<Service>, caller: Caller, fallback: Option<&str>) -> Result<Self> {
         let site = service.resolver.site();
-        let mut checker = Self { service, site, caller, fallback: DomainId::MAIN, hosts: HashMap::default() };
-        if let Some(name) = fallback.filter(|name| !name.is_empty()) {
-            let detail = "domain must be the main domain or one that an admin has assigned to this workspace";
-            let unknown = || Error::invalid("unknown_domain", detail).on("domain");
-            checker.fallback = checker.usable(name).ok_or_else(unknown)?;
-        }
-        Ok(checker)
+        let named = fallback.filter(|name| !name.is_empty());
+        let fallback = named.map_or(Ok(DomainId::MAIN), |name| site.usable_domain(caller.workspace, name))?;
+        Ok(Self { service, site, caller, fallback, hosts: HashMap::default() })
     }
 
     /// A host may be blocked while a long import runs.
@@ -169,16 +165,12 @@ impl Checker {
         }
     }
 
-    fn usable(&self, host: &str) -> Option<DomainId> {
-        self.site.domain_named(host).filter(|&domain| self.site.may_use(self.caller.workspace, domain))
-    }
-
     fn domain(&mut self, host: Option<&str>, line: u64, steps: &mut Vec<Step>) -> DomainId {
         let Some(host) = host else { return self.fallback };
         if let Some(&domain) = self.hosts.get(host) {
             return domain;
         }
-        let domain = self.usable(host).unwrap_or_else(|| {
+        let domain = self.site.usable_domain(self.caller.workspace, host).unwrap_or_else(|_| {
             let place = self.site.domain(self.fallback).map_or("the main domain", |domain| &domain.name);
             let reason = format!(
                 "The domain {} is not registered for this workspace, so its links go on {place}",
@@ -187,7 +179,7 @@ impl Checker {
             steps.push(Step::Say(Event::Warning { line, reason }));
             self.fallback
         });
-        if self.hosts.len() < HOSTS_REMEMBERED && host.len() < 300 {
+        if self.hosts.len() < HOSTS_REMEMBERED {
             self.hosts.insert(host.to_owned(), domain);
         }
         domain

@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt, stream};
-use jiff::tz::TimeZone;
 use tokio::io::{AsyncWriteExt, BufWriter};
 use tokio::sync::{Semaphore, mpsc};
 use tokio::task::spawn_blocking;
@@ -16,7 +15,8 @@ use super::read::{Calendar, Source};
 use super::settle::Settlement;
 use super::{Event, ImportOptions, Reply};
 use crate::domain::caller::{Caller, Right};
-use crate::domain::{Error, Kind, Result};
+use crate::domain::page::given;
+use crate::domain::{Error, Kind, Result, time_zone};
 use crate::service::Service;
 use crate::store::db::Engine;
 
@@ -67,7 +67,8 @@ impl Service {
         file: impl Stream<Item = Result<Bytes>>,
     ) -> Result<Events> {
         caller.require(if caller.is_anonymous() { Right::Write } else { Right::Create })?;
-        let calendar = Calendar { zone: zone(options.tz.as_deref())?, order: options.date_order };
+        let calendar =
+            Calendar { zone: time_zone(given(&options.tz).unwrap_or("UTC"))?, order: options.date_order };
         let checker = Checker::new(self.clone(), caller.clone(), options.domain.as_deref())?;
         let busy = |_| Error::unavailable("Too many imports are waiting. Try again when one has ended");
         let accepted = self.imports.accepted.clone().try_acquire_owned().map_err(busy)?;
@@ -147,13 +148,6 @@ impl Service {
         })?;
         if dry_run { Ok(()) } else { self.limits.shorten.take(caller.identity, rows).await }
     }
-}
-
-fn zone(name: Option<&str>) -> Result<TimeZone> {
-    let Some(name) = name.filter(|name| !name.is_empty()) else { return Ok(TimeZone::UTC) };
-    let unknown =
-        |_| Error::invalid("invalid_time_zone", "tz must be an IANA name, such as Europe/Berlin").on("tz");
-    TimeZone::get(name).map_err(unknown)
 }
 
 async fn run(

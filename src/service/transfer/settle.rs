@@ -13,7 +13,7 @@ use crate::domain::secret::Purpose;
 use crate::domain::{Error, LinkId, Result};
 use crate::service::Service;
 use crate::service::links::Outcome as Stored;
-use crate::store::transfer::Rehearsal;
+use crate::store::links::Rehearsal;
 
 /// Only a file built for it makes a row's derived codes clash more often.
 const MAX_CLASHES: usize = 20;
@@ -55,13 +55,6 @@ impl Wanted {
 
 fn codes_of(link: &NewLink) -> impl Iterator<Item = &Code> {
     std::iter::once(code_of(link)).chain(&link.content.aliases)
-}
-
-/// The code that a clash is about, if the link has another to go on with.
-fn spare_code<'a>(link: &'a NewLink, clash: &Error) -> Option<&'a Code> {
-    codes_of(link).find(|&code| code != code_of(link))?;
-    let named = clash.detail.strip_prefix("The code ")?.split(' ').next()?;
-    codes_of(link).find(|code| code.as_str() == named)
 }
 
 fn code_of(link: &NewLink) -> &Code {
@@ -169,10 +162,11 @@ impl Settlement {
                 let stored =
                     service.store_links(links.iter().map(|&link| Ok(link.clone())).collect(), None).await?;
                 let clash = |outcome| match outcome {
-                    Stored::Refused { error, holder } => Some(Clash { error, holder }),
-                    Stored::Created(_) | Stored::Reused(_) => None,
+                    Stored::Taken(clash) => Ok(Some(*clash)),
+                    Stored::Created(_) | Stored::Reused(_) => Ok(None),
+                    Stored::Refused(error) => Err(error),
                 };
-                stored.into_iter().map(clash).collect()
+                stored.into_iter().map(clash).collect::<Result<_>>()?
             }
         };
         let holders: Vec<LinkId> = clashes.iter().filter_map(|clash| clash.as_ref()?.holder).collect();
@@ -180,8 +174,9 @@ impl Settlement {
             if holders.is_empty() { Vec::new() } else { service.store.links_by_id(&holders).await? };
         let holders: HashMap<LinkId, Link> = holders.into_iter().map(|link| (link.id, link)).collect();
         let fate = |(wanted, clash): (&&NewLink, Option<Clash>)| {
-            let Some(Clash { mut error, holder }) = clash else { return Fate::Created };
-            let spare = spare_code(wanted, &error).cloned();
+            let Some(Clash { mut error, code, holder }) = clash else { return Fate::Created };
+            // The link can do without that code if it has another.
+            let spare = codes_of(wanted).any(|other| *other != code).then_some(code);
             let there =
                 |code: Option<Code>| code.map_or(Fate::AlreadyThere, |code| Fate::Without(code, None));
             let own = |link: &&Link| link.workspace == wanted.workspace;
@@ -216,15 +211,12 @@ impl Service {
         self.store.read_holdings(&mut ledger, &all).await?;
         let mut clashes = Vec::new();
         for (wanted, claims) in links.iter().zip(claims) {
-            let clash = claims.iter().enumerate().find_map(|(at, claim)| {
-                let Clash { error, holder } = ledger.check(claim).err()?;
-                Some(Clash { error: if at == 0 { error } else { error.on("aliases") }, holder })
-            });
+            let clash = ledger.check(&claims[0]).and_then(|()| ledger.check_aliases(&claims[1..])).err();
             if clash.is_none() {
                 let link = self.rehearsed_id(wanted);
                 claims.into_iter().for_each(|claim| ledger.grant(Claim { link, ..claim }));
             }
-            clashes.push(clash);
+            clashes.push(clash.map(|clash| *clash));
         }
         rehearsal.add(ledger.into_granted().0).await?;
         Ok(clashes)

@@ -1,7 +1,8 @@
-//! Users, and what an admin bars: bans and blocked hosts.
+//! Users.
 
 use super::Accounts;
-use crate::domain::account::{BlockedHost, User};
+use crate::domain::account::User;
+use crate::domain::code::fold_case;
 use crate::domain::{Result, Time, UserId};
 use crate::store::Write;
 use crate::store::db::{FromRow, Row, params};
@@ -35,24 +36,24 @@ impl Accounts<'_> {
         self.conn().optional(&format!("SELECT password_hash, {USERS} WHERE email = ?"), params![email]).await
     }
 
-    /// Those whose name or address contains `text`, which is in lower case.
-    pub async fn users(&mut self, text: &str, after: i64, limit: usize) -> Result<Vec<User>> {
-        let sql = format!(
-            "SELECT {USERS} WHERE id > ? AND (email LIKE ? ESCAPE '!' OR lower(name) LIKE ? ESCAPE '!')
-             ORDER BY id LIMIT ?"
-        );
-        let pattern = format!("%{}%", text.replace('!', "!!").replace('%', "!%").replace('_', "!_"));
-        self.conn().all(&sql, params![after, &*pattern, &*pattern, limit]).await
+    /// Those whose name or address contains `text` in any letter case, which the engines each have their own idea of.
+    pub async fn users(&mut self, text: &str, mut after: i64, limit: usize) -> Result<Vec<User>> {
+        const AT_ONCE: usize = 1001;
+        let (text, sql) =
+            (fold_case(text), format!("SELECT {USERS} WHERE id > ? ORDER BY id LIMIT {AT_ONCE}"));
+        let fits = |user: &User| [&user.name, &user.email].iter().any(|own| fold_case(own).contains(&*text));
+        let mut found = Vec::new();
+        while found.len() < limit {
+            let users: Vec<User> = self.conn().all(&sql, params![after]).await?;
+            let Some(last) = users.last() else { break };
+            after = last.id.0;
+            found.extend(users.into_iter().filter(fits).take(limit - found.len()));
+        }
+        Ok(found)
     }
 
     pub async fn has_admin(&mut self) -> Result<bool> {
         self.conn().one("SELECT count(*) FROM users WHERE is_admin = 1", params![]).await
-    }
-
-    pub async fn blocked_hosts(&mut self, after: &str, limit: usize) -> Result<Vec<BlockedHost>> {
-        let sql = "SELECT host, created_at FROM blocked_hosts WHERE host > ? ORDER BY host LIMIT ?";
-        let rows = self.conn().all(sql, params![after, limit]).await?;
-        Ok(rows.into_iter().map(|(host, created_at)| BlockedHost { host, created_at }).collect())
     }
 }
 
@@ -91,17 +92,5 @@ impl Write {
         self.tx.execute("UPDATE users SET password_hash = ? WHERE id = ?", params![hash, user]).await?;
         self.tx.execute("DELETE FROM tickets WHERE user_id = ?", params![user]).await?;
         self.tx.execute("DELETE FROM sign_ins WHERE user_id = ?", params![user]).await.map(drop)
-    }
-
-    /// False if it was blocked already.
-    pub async fn block_host(&mut self, blocked: &BlockedHost) -> Result<bool> {
-        self.touch(Area::Site);
-        let sql = "INSERT INTO blocked_hosts (host, created_at) VALUES (?, ?) ON CONFLICT DO NOTHING";
-        Ok(self.tx.execute(sql, params![&*blocked.host, blocked.created_at]).await? > 0)
-    }
-
-    pub async fn unblock_host(&mut self, host: &str) -> Result<bool> {
-        self.touch(Area::Site);
-        Ok(self.tx.execute("DELETE FROM blocked_hosts WHERE host = ?", params![host]).await? > 0)
     }
 }

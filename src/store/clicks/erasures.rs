@@ -40,8 +40,7 @@ pub(in crate::store) async fn note_erasures(
 
 impl Store {
     pub async fn erasures_of(&self, links: &[LinkId]) -> Result<Vec<Erasure>> {
-        let ids: Vec<i64> = links.iter().map(|link| link.0).collect();
-        self.links.read().await?.all(&format!("{ERASURES} WHERE link_id IN [?]"), params![ids]).await
+        self.links.read().await?.all(&format!("{ERASURES} WHERE link_id IN [?]"), params![links]).await
     }
 
     /// Those whose cut-off is at most `through`.

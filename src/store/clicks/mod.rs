@@ -21,10 +21,11 @@ use crate::domain::{LinkId, Result, Time, WorkspaceId};
 impl Store {
     /// Erases a link's clicks so far, the undated ones too.
     pub async fn erase_clicks(&self, workspace: WorkspaceId, link: LinkId, now: Time) -> Result<()> {
-        let mut tx = self.links.write().await?;
-        tx.execute("UPDATE links SET undated_clicks = 0 WHERE id = ? AND undated_clicks > 0", params![link])
-            .await?;
-        note_erasures(&mut tx, &[(workspace, link)], now).await?;
-        tx.commit().await
+        // With the writers' lock, or an edit could put back the undated clicks that it read a moment before.
+        let mut write = self.write().await?;
+        let sql = "UPDATE links SET undated_clicks = 0 WHERE id = ? AND undated_clicks > 0";
+        write.tx.execute(sql, params![link]).await?;
+        note_erasures(&mut write.tx, &[(workspace, link)], now).await?;
+        write.commit().await.map(drop)
     }
 }

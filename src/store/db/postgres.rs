@@ -8,7 +8,7 @@ use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::{Access, Cell, Param, REFUSED, Row, placeholders};
-use crate::domain::{Error, Result};
+use crate::domain::{Error, Kind, Result};
 
 const CONNECT_WAIT: Duration = Duration::from_secs(2);
 const QUEUE_WAIT: Duration = Duration::from_secs(5);
@@ -63,10 +63,11 @@ impl Pool {
     pub async fn connect(&self, access: Access) -> Result<Conn> {
         let client = self.connections.get().await.map_err(|error| match error {
             PoolError::Backend(error) if is_refusal(&error) => {
-                Error { code: REFUSED.into(), ..unreachable_because(&cause(&error)) }
+                Error::new(Kind::Unavailable, REFUSED, "The database refuses the connection")
+                    .because(cause(&error))
             }
-            PoolError::Backend(error) => unreachable_because(&cause(&error)),
-            other => unreachable_because(&other.to_string()),
+            PoolError::Backend(error) => Error::database_away().because(cause(&error)),
+            other => Error::database_away().because(other),
         })?;
         let mut conn = Conn { client: Some(client), in_transaction: access != Access::Single, busy: false };
         match access {
@@ -87,7 +88,7 @@ impl Conn {
     fn finish<T>(&mut self, result: Result<T, tokio_postgres::Error>) -> Result<T> {
         let result = result.map_err(Error::from);
         // After a failover the connection may lead to a server that no longer takes writes.
-        self.busy = result.as_ref().is_err_and(|error| error.kind == crate::domain::Kind::Unavailable);
+        self.busy = result.as_ref().is_err_and(|error| error.kind == Kind::Unavailable);
         result
     }
 
@@ -214,10 +215,6 @@ fn cause(error: &tokio_postgres::Error) -> String {
     }
 }
 
-fn unreachable_because(cause: &str) -> Error {
-    Error::unavailable(format!("The database is unavailable: {cause}"))
-}
-
 impl From<tokio_postgres::Error> for Error {
     fn from(error: tokio_postgres::Error) -> Self {
         // Connection, transaction state (read-only, idle too long), rollback, resources, locks, shutdown, I/O.
@@ -225,11 +222,11 @@ impl From<tokio_postgres::Error> for Error {
         let is_io = std::error::Error::source(&error).is_some_and(|source| source.is::<std::io::Error>());
         match error.code().map(tokio_postgres::error::SqlState::code) {
             Some(state) if PASSING.iter().any(|class| state.starts_with(class)) => {
-                unreachable_because(&cause(&error))
+                Error::database_away().because(cause(&error))
             }
             // Text can't hold NUL there, so nothing stored can match or keep it.
             Some("22021") => Self::invalid("invalid_text", "Text must not contain the NUL character"),
-            None if error.is_closed() || is_io => unreachable_because(&cause(&error)),
+            None if error.is_closed() || is_io => Error::database_away().because(cause(&error)),
             _ => Self::internal(format_args!("PostgreSQL: {}", cause(&error))),
         }
     }

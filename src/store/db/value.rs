@@ -117,11 +117,17 @@ cells_into! {
     [u8; 16]: Cell::Blob(value) => value.try_into().ok();
 }
 
-/// Lets newtypes of `i64` be parameters and columns.
+/// Lets newtypes of `i64` be parameters, alone or in lists, and columns.
 macro_rules! integer_columns {
     ($($type:ident),*) => {$(
         params_from! { $type => Int, |value: $type| value.0; }
         cells_into! { $type: Cell::Int(value) => Some(Self(value)); }
+
+        impl From<&[$type]> for Param {
+            fn from(values: &[$type]) -> Self {
+                Self::Ints(values.iter().map(|value| value.0).collect())
+            }
+        }
     )*};
 }
 

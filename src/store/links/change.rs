@@ -1,10 +1,10 @@
 //! Adding, editing and deleting links, with their codes and tags and what the change log must say of it.
 
-use super::{INTO_LINKS, ids, link_row};
+use super::{INTO_LINKS, SlotKind, link_row};
 use crate::domain::claim::{Claim, Holding, Ledger};
 use crate::domain::code::Code;
 use crate::domain::link::{Link, Revision};
-use crate::domain::{DomainId, LinkId, Result, Time};
+use crate::domain::{DomainId, LinkId, Result};
 use crate::store::db::{Conn, FromRow, Json, Param, Row, params};
 use crate::store::{Store, Write, clicks};
 
@@ -22,12 +22,13 @@ fn tag_rows(link: &Link) -> impl Iterator<Item = Vec<Param>> {
 /// Reads into the ledger what it needs to judge these claims.
 async fn read_holdings(conn: &mut Conn, ledger: &mut Ledger<'_>, claims: &[Claim]) -> Result<()> {
     let (slots, folds) = ledger.unread(claims);
-    for (condition, slots) in [("slot", slots), ("fold IS NOT NULL AND fold", folds)] {
+    for (kind, slots) in [(SlotKind::Exact, slots), (SlotKind::Fold, folds)] {
         if !slots.is_empty() {
-            let sql =
-                format!("SELECT slot, code, fold, workspace_id, link_id FROM codes WHERE {condition} IN [?]");
-            let slots: Vec<i64> = slots.iter().map(|slot| slot.0).collect();
-            conn.all(&sql, params![slots]).await?.into_iter().for_each(|held| ledger.add_stored(held));
+            let sql = format!(
+                "SELECT slot, code, fold, workspace_id, link_id FROM codes c WHERE {} IN [?]",
+                kind.column()
+            );
+            conn.all(&sql, params![&slots[..]]).await?.into_iter().for_each(|held| ledger.add_stored(held));
         }
     }
     Ok(())
@@ -64,9 +65,8 @@ impl Write {
     pub async fn add_codes(&mut self, ledger: Ledger<'_>) -> Result<()> {
         let (mut holdings, retaken) = ledger.into_granted();
         if !retaken.is_empty() {
-            let slots: Vec<i64> = retaken.iter().map(|slot| slot.0).collect();
             self.tx
-                .execute("DELETE FROM codes WHERE slot IN [?] AND link_id IS NULL", params![slots])
+                .execute("DELETE FROM codes WHERE slot IN [?] AND link_id IS NULL", params![&retaken[..]])
                 .await?;
         }
         self.entry.added.extend(retaken);
@@ -99,9 +99,9 @@ impl Write {
         self.bury(links.iter().flat_map(|link| link.codes().map(|code| (link.domain, code))).collect())
             .await?;
         let gone: Vec<LinkId> = links.iter().map(|link| link.id).collect();
-        self.tx.execute("DELETE FROM link_history WHERE link_id IN [?]", params![ids(&gone)]).await?;
+        self.tx.execute("DELETE FROM link_history WHERE link_id IN [?]", params![&gone[..]]).await?;
         let owned: Vec<_> = links.iter().map(|link| (link.workspace, link.id)).collect();
-        clicks::note_erasures(&mut self.tx, &owned, Time(i64::MAX)).await
+        clicks::note_erasures(&mut self.tx, &owned, clicks::Erasure::FOREVER).await
     }
 
     /// Takes one click from a link's limit. False if there was none left.
@@ -122,7 +122,7 @@ impl Write {
     async fn remove_rows(&mut self, links: &[Link]) -> Result<()> {
         links.iter().for_each(|link| self.note_changed(link));
         let gone: Vec<LinkId> = links.iter().map(|link| link.id).collect();
-        self.tx.execute("DELETE FROM links WHERE id IN [?]", params![ids(&gone)]).await?;
+        self.tx.execute("DELETE FROM links WHERE id IN [?]", params![&gone[..]]).await?;
         let mut tagged = std::collections::BTreeMap::<_, Vec<i64>>::new();
         for link in links {
             for tag in &link.content.tags {

@@ -55,6 +55,7 @@ impl Store {
         let sql = format!("SELECT {LINK} FROM links l WHERE l.id > ? ORDER BY l.id LIMIT ?");
         let mut links: Vec<Link> = write.tx.all(&sql, params![write.indexed_through, most]).await?;
         let through = links.get(most - 1).map_or(write.next_link.0 - 1, |last| last.id.0);
+        write.count(&links.iter().collect::<Vec<_>>(), 1).await?;
         let rows = tokio::task::spawn_blocking(move || {
             // SQLite starts a new segment whenever a rowid is lower than the last.
             links.sort_by_key(Link::sort_key);
@@ -68,14 +69,21 @@ impl Store {
 
 impl Write {
     pub(super) async fn reindex(&mut self, link: &Link) -> Result<()> {
-        let rows = (link.id <= self.indexed_through).then(|| word_row(link));
-        self.tx.insert(INTO_WORDS, "", rows.into_iter().collect()).await.map(drop)
+        if link.id > self.indexed_through {
+            return Ok(());
+        }
+        self.tx.insert(INTO_WORDS, "", vec![word_row(link)]).await?;
+        self.count(&[link], 1).await
     }
 
     pub(super) async fn unindex(&mut self, links: &[Link]) -> Result<()> {
-        let keys: Vec<i64> =
-            links.iter().filter(|link| link.id <= self.indexed_through).map(Link::sort_key).collect();
-        self.tx.execute("DELETE FROM link_words WHERE rowid IN [?]", params![keys]).await.map(drop)
+        let indexed: Vec<&Link> = links.iter().filter(|link| link.id <= self.indexed_through).collect();
+        if indexed.is_empty() {
+            return Ok(());
+        }
+        let keys: Vec<i64> = indexed.iter().map(|link| link.sort_key()).collect();
+        self.tx.execute("DELETE FROM link_words WHERE rowid IN [?]", params![keys]).await?;
+        self.count(&indexed, -1).await
     }
 
     /// A workspace's links to any of these targets, oldest first.

@@ -2,9 +2,9 @@
 
 use std::cmp::Reverse;
 
+use super::LINK;
 use super::index::{self, Wanted};
-use super::{LINK, ids};
-use crate::domain::link::{Link, Status, sort_key_at};
+use crate::domain::link::{ID_IN_SORT_KEY, Link, Status, sort_key_at};
 use crate::domain::search::Query;
 use crate::domain::{DomainId, Error, LinkId, Result, Slot, Time, WorkspaceId};
 use crate::store::db::{Conn, Engine, Param, params};
@@ -34,14 +34,18 @@ enum Path<'a> {
     Tail { after: LinkId, through: LinkId },
 }
 
+pub(in crate::store) const NOT_USED_UP: &str = "(l.max_clicks IS NULL OR l.spent < l.max_clicks)";
+
+pub(in crate::store) fn unexpired(now: Time) -> String {
+    format!("(l.expires_at IS NULL OR l.expires_at > {})", now.0)
+}
+
 impl Filter {
     /// The conditions on the `links` row itself. Numbers are written in, so that partial indexes apply.
     fn conditions(&self) -> String {
         let now = self.now.0;
-        let (enabled, unexpired) =
-            ("l.disabled = 0", format!("(l.expires_at IS NULL OR l.expires_at > {now})"));
-        let working =
-            format!("{enabled} AND {unexpired} AND (l.max_clicks IS NULL OR l.spent < l.max_clicks)");
+        let (enabled, unexpired) = ("l.disabled = 0", unexpired(self.now));
+        let working = format!("{enabled} AND {unexpired} AND {NOT_USED_UP}");
         let conditions = [
             self.needs_terms().then(|| "l.terms IS NOT NULL".to_owned()),
             self.status.map(|status| match status {
@@ -90,7 +94,7 @@ impl Filter {
         let (from, mut params): (String, Vec<Param>) = match path {
             Path::Newest { before, limit } => {
                 let before =
-                    self.created_before.map_or(before, |time| before.min(sort_key_at(time) | 0x7fff_ffff));
+                    self.created_before.map_or(before, |time| before.min(sort_key_at(time) | ID_IN_SORT_KEY));
                 let by_tag = tag.is_some() && !self.is_tag_the_longer_way(conn).await?;
                 let by = if by_tag { "t" } else { "l" };
                 order = format!("AND {by}.sort_key < {before} ORDER BY {by}.sort_key DESC LIMIT {limit}");
@@ -109,7 +113,7 @@ impl Filter {
                 (format!("links l WHERE l.workspace_id = {workspace} AND l.sort_key IN [?]"), params![keys])
             }
             Path::Ids(links) => {
-                (format!("links l WHERE +l.workspace_id = {workspace} AND l.id IN [?]"), params![ids(links)])
+                (format!("links l WHERE +l.workspace_id = {workspace} AND l.id IN [?]"), params![links])
             }
             Path::Tail { after, through } => (
                 format!("links l WHERE +l.workspace_id = {workspace} AND l.id > ? AND l.id <= ?"),
@@ -137,9 +141,8 @@ impl Filter {
     async fn among(&self, conn: &mut Conn, links: Option<&[LinkId]>) -> Result<Vec<Link>> {
         let mut links = links.map(<[LinkId]>::to_vec);
         if let Some(slots) = &self.slots {
-            let slots: Vec<i64> = slots.iter().map(|slot| slot.0).collect();
             let sql = "SELECT link_id FROM codes WHERE slot IN [?] AND link_id IS NOT NULL";
-            let mut holders: Vec<LinkId> = conn.all(sql, params![slots]).await?;
+            let mut holders: Vec<LinkId> = conn.all(sql, params![&slots[..]]).await?;
             holders.retain(|holder| links.as_ref().is_none_or(|links| links.contains(holder)));
             links = Some(holders);
         }

@@ -16,6 +16,24 @@ pub enum Tier {
     Primary,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum SlotKind {
+    /// The slot of one code.
+    Exact,
+    /// The slot that a code's forgiven spellings share.
+    Fold,
+}
+
+impl SlotKind {
+    /// The left side of a comparison on the `codes` table named `c`, written so that its index applies.
+    pub(super) fn column(self) -> &'static str {
+        match self {
+            Self::Exact => "c.slot",
+            Self::Fold => "c.fold IS NOT NULL AND c.fold",
+        }
+    }
+}
+
 /// The codes that were found, each with its link unless it is a tombstone.
 pub struct Lookup {
     pub mark: Mark,
@@ -43,16 +61,8 @@ impl Store {
         self.standby.is_some()
     }
 
-    pub async fn look_up(&self, tier: Tier, slots: &[Slot]) -> Result<Lookup> {
-        self.look_up_by("c.slot", tier, slots).await
-    }
-
-    /// Every spelling in these fold slots.
-    pub async fn look_up_spellings(&self, folds: &[Slot]) -> Result<Lookup> {
-        self.look_up_by("c.fold IS NOT NULL AND c.fold", Tier::Primary, folds).await
-    }
-
-    async fn look_up_by(&self, column: &str, tier: Tier, slots: &[Slot]) -> Result<Lookup> {
+    pub async fn look_up(&self, kind: SlotKind, tier: Tier, slots: &[Slot]) -> Result<Lookup> {
+        let column = kind.column();
         let db = self.standby.as_ref().filter(|_| tier == Tier::Standby).unwrap_or(&self.lookups);
         let sql = format!(
             "SELECT i.epoch, i.position, i.token, c.slot, c.code, c.fold, c.workspace_id, c.link_id,
@@ -60,21 +70,23 @@ impl Store {
              FROM (SELECT epoch, position, token FROM instance LIMIT 1) i
              LEFT JOIN codes c ON {column} IN [?] LEFT JOIN links l ON l.id = c.link_id"
         );
-        let slots: Vec<i64> = slots.iter().map(|slot| slot.0).collect();
         let rows: Vec<(Mark, Found)> = db.read().await?.all(&sql, params![slots]).await?;
         let mark = rows.first().map(|row| row.0).unwrap_or_default();
         Ok(Lookup { mark, found: rows.into_iter().filter_map(|(_, found)| found.0).collect() })
     }
 
-    /// How many slots and fold slots are in use.
-    pub async fn count_slots(&self) -> Result<i64> {
-        let sql = "SELECT (SELECT count(*) FROM codes) + (SELECT count(*) FROM codes WHERE fold IS NOT NULL)";
+    /// How many slots and fold slots are in use apart from those of generated codes, and their counter.
+    pub async fn count_slots(&self) -> Result<(i64, i64)> {
+        let sql = "SELECT (SELECT count(*) FROM codes WHERE slot < 0) + (SELECT count(*) FROM codes WHERE slot >= i.next_number)
+                          + (SELECT count(*) FROM codes WHERE fold IS NOT NULL), i.next_number FROM instance i";
         self.links.read().await?.one(sql, params![]).await
     }
 
-    /// The slots from `from` on, in order, each with its fold slot.
-    pub async fn slots_from(&self, from: Slot, limit: usize) -> Result<Vec<(Slot, Option<Slot>)>> {
-        let sql = "SELECT slot, fold FROM codes WHERE slot >= ? ORDER BY slot LIMIT ?";
-        self.links.read().await?.all(sql, params![from, limit]).await
+    /// The slots in use from `from` on, in order.
+    pub async fn slots_from(&self, kind: SlotKind, from: Slot, limit: usize) -> Result<Vec<Slot>> {
+        let name = if kind == SlotKind::Exact { "slot" } else { "fold" };
+        let sql =
+            format!("SELECT {name} FROM codes c WHERE {} >= ? ORDER BY {name} LIMIT {limit}", kind.column());
+        self.links.read().await?.all(&sql, params![from]).await
     }
 }

@@ -1,14 +1,18 @@
 //! Links as rows.
 
 mod change;
+mod counts;
 mod index;
 mod list;
 mod lookup;
 mod reply;
+mod transfer;
 
 pub use self::list::Filter;
-pub use self::lookup::{Lookup, Tier};
+pub(super) use self::list::{NOT_USED_UP, unexpired};
+pub use self::lookup::{Lookup, SlotKind, Tier};
 pub use self::reply::{REPLY_LIFE, ReplyKey};
+pub use self::transfer::Rehearsal;
 use super::db::{Conn, FromRow, Json, Param, Row, params};
 use super::{Store, Write};
 use crate::domain::code::Code;
@@ -80,12 +84,8 @@ impl FromRow for Link {
     }
 }
 
-fn ids(links: &[LinkId]) -> Vec<i64> {
-    links.iter().map(|link| link.0).collect()
-}
-
 async fn by_ids(conn: &mut Conn, links: &[LinkId]) -> Result<Vec<Link>> {
-    conn.all(&format!("SELECT {LINK} FROM links l WHERE l.id IN [?]"), params![ids(links)]).await
+    conn.all(&format!("SELECT {LINK} FROM links l WHERE l.id IN [?]"), params![links]).await
 }
 
 impl Store {

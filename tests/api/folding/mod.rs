@@ -267,7 +267,7 @@ impl World {
             |link| self.visible().filter(|visit| visit.link == link && !visit.click.bot).count() as u64;
         assert_eq!(self.nodes[1].counts(&self.links).await.unwrap(), self.links.map(|(_, link)| count(link)));
 
-        let mut ranking = self.nodes[0].ranking(self.links[0].0).await.unwrap();
+        let ranking = self.nodes[0].ranking(self.links[0].0).await.unwrap();
         let mut ranked = ranking.page(None, 1);
         ranked.extend(ranking.page(ranked.last().copied(), 10));
         ranked.retain(|&(_, link)| !self.cutoffs.contains(&(link, Erasure::FOREVER)));

@@ -9,7 +9,7 @@ use serde_with::rust::double_option;
 use super::wire::{Key, unsupported};
 use super::{Reply, Shared};
 use crate::domain::{DomainId, Kind, Result};
-use crate::http::api::extract::Body;
+use crate::http::extract::Body;
 use crate::service::domains::{DomainFields, DomainView};
 
 /// The main domain has none.

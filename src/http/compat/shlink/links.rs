@@ -20,7 +20,7 @@ use crate::domain::generate::Style;
 use crate::domain::link::{LinkFields, LinkView};
 use crate::domain::{Error, Kind, Result, Time};
 use crate::http::Response;
-use crate::http::api::extract::{Body, Path};
+use crate::http::extract::{Body, Path};
 use crate::service::Service;
 
 #[derive(Default, Deserialize)]

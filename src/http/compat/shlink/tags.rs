@@ -9,13 +9,12 @@ use serde_json::{Value, json};
 use super::wire::{Key, Parameters, Refusal, unsupported};
 use super::{Reply, Shared, visits_summary};
 use crate::domain::caller::Caller;
-use crate::domain::stats::StatsQuery;
 use crate::domain::{Error, Kind, Result};
-use crate::http::api::extract::Body;
+use crate::http::extract::Body;
 use crate::service::Service;
 
 pub async fn require(service: &Service, caller: &Caller, tag: &str) -> Reply<()> {
-    if service.tag_counts(caller).await?.iter().any(|(own, _)| own == tag) {
+    if service.has_tag(caller, tag).await? {
         return Ok(());
     }
     Err(Refusal::new(Error::not_found("tag"), "tag-not-found", json!({ "tag": tag })))
@@ -39,13 +38,9 @@ async fn page(service: &Service, caller: &Caller, given: &Parameters) -> Result<
 }
 
 async fn with_stats(service: &Service, caller: &Caller, tags: &[(String, u64)]) -> Result<Vec<Value>> {
-    let mut shapes = Vec::new();
-    for (tag, links) in tags {
-        let query = StatsQuery { tag: Some(tag.clone()), ..StatsQuery::default() };
-        let stats = service.stats(caller, None, &query).await?;
-        shapes.push(json!({ "tag": tag, "shortUrlsCount": links, "visitsSummary": visits_summary(stats.clicks, stats.bots) }));
-    }
-    Ok(shapes)
+    let visits = service.tag_visits(caller, tags.iter().map(|(tag, _)| tag.clone()).collect()).await?;
+    let shape = |((tag, links), (people, bots)): (&(String, u64), _)| json!({ "tag": tag, "shortUrlsCount": links, "visitsSummary": visits_summary(people, bots) });
+    Ok(tags.iter().zip(visits).map(shape).collect())
 }
 
 pub async fn list(State(service): Shared, Key(caller): Key, given: Parameters) -> Reply {

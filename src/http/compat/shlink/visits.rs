@@ -11,7 +11,7 @@ use crate::domain::link::LinkView;
 use crate::domain::page::MAX_LIMIT;
 use crate::domain::stats::{ClicksQuery, DIRECT, Interval, SingleClick, StatsQuery, UNKNOWN};
 use crate::domain::{Error, Result, Time};
-use crate::http::api::extract::Path;
+use crate::http::extract::Path;
 use crate::service::Service;
 
 pub async fn overview(State(service): Shared, Key(caller): Key) -> Reply {

@@ -15,7 +15,7 @@ use super::Reply;
 use crate::domain::caller::Caller;
 use crate::domain::{Error, Kind, Result, Time};
 use crate::http::Response;
-use crate::http::api::extract::{Query, bearer, client};
+use crate::http::extract::{Query, bearer, client};
 use crate::http::problem::{Problem, status_of, with_status};
 use crate::service::{Credential, Service};
 

@@ -21,7 +21,7 @@ use crate::domain::stats::StatsQuery;
 use crate::domain::target::with_scheme;
 use crate::domain::{Error, Kind, Result, Time};
 use crate::http::Response;
-use crate::http::api::extract::{bearer, client};
+use crate::http::extract::{bearer, client};
 use crate::http::problem::{Problem, status_of, with_status};
 use crate::service::{Credential, Service};
 

@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use crate::domain::{Error, Result};
 use crate::http::Response;
-use crate::http::api::extract::{MAX_BODY_BYTES, read_body};
+use crate::http::extract::{MAX_BODY_BYTES, read_body};
 
 /// The query and the form together, the form winning, as PHP gives them.
 pub struct Parameters(HashMap<String, String>);

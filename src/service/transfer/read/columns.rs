@@ -98,6 +98,18 @@ pub const EXPORTED: [&str; 17] = [
     "options",
 ];
 
+/// Link fields that have no column, and go to the checker as they are.
+pub const OPTIONS: [&str; 8] = [
+    "fallbackUrl",
+    "forwardQuery",
+    "forwardPath",
+    "redirectStatus",
+    "cacheSeconds",
+    "confirm",
+    "rules",
+    "variants",
+];
+
 /// The few habits of a source that its cells alone don't show.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Dialect {

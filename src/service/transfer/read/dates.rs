@@ -34,6 +34,14 @@ pub struct Evidence {
     doubtful: Option<(u64, String)>,
 }
 
+/// Whether a line of JSON has a text that starts as `1/2/2030` does.
+pub fn may_be_in_doubt(json: &[u8]) -> bool {
+    json.split(|&byte| byte == b'"').any(|text| {
+        let digits = text.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        matches!((digits, text.get(digits)), (1 | 2, Some(b'/' | b'-' | b'.' | b' ')))
+    })
+}
+
 impl Evidence {
     pub fn add(&mut self, line: u64, text: &str) {
         // Nearly every date starts with its year, and shows nothing.

@@ -1,11 +1,13 @@
 //! What a row says about a link, before any of it is checked against this instance.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use percent_encoding::percent_decode_str;
+use serde::de::IgnoredAny;
 use unicode_normalization::UnicodeNormalization;
 
-use super::columns::{Columns, Dialect, Field};
+use super::columns::{Columns, Dialect, Field, OPTIONS};
 use super::{Calendar, quote};
 use crate::domain::Time;
 use crate::domain::link::{Imported, LinkFields, MAX_TITLE_CHARS};
@@ -14,6 +16,10 @@ use crate::domain::target::with_scheme;
 
 /// More than any link has had, and few enough that no sum of them overflows.
 const MAX_COUNT: i64 = 100_000_000_000;
+
+/// Each of a row's codes gets a copy of its host and perhaps a line in the report, so both are bounded.
+const MAX_LISTED: usize = 1000;
+const MAX_HOST_BYTES: usize = 1000;
 
 /// How a URL that was shortened for display shows it.
 pub const ELLIPSES: [&str; 2] = ["...", "…"];
@@ -63,9 +69,7 @@ pub fn read(columns: &Columns, cells: &[&str], calendar: &Calendar) -> Result<Bo
         return Err("The target ends in an ellipsis, so it looks cut short: give the whole URL".into());
     }
     let mut fields = match row.value(Field::Options).filter(|options| options.starts_with('{')) {
-        Some(options) => {
-            serde_json::from_str(options).map_err(|cause| format!("An option is wrong: {cause}"))?
-        }
+        Some(options) => read_options(options)?,
         None => LinkFields::default(),
     };
     fields.url = Some(Some(with_scheme(target)));
@@ -73,7 +77,7 @@ pub fn read(columns: &Columns, cells: &[&str], calendar: &Calendar) -> Result<Bo
     let title = row.text(Field::Title);
     let cut = title.char_indices().nth(MAX_TITLE_CHARS).map(|(end, _)| &title[..end]);
     fields.title = Some(Some(cut.unwrap_or(title).to_owned()));
-    fields.tags = Some(Some(row.list(Field::Tags)));
+    fields.tags = Some(Some(row.list(Field::Tags, "tags")?));
     fields.starts_at = Some(row.time(Field::StartsAt, "start")?);
     fields.expires_at = Some(row.time(Field::ExpiresAt, "expiry")?);
     fields.password_hash = Some(row.value(Field::PasswordHash).map(str::to_owned));
@@ -97,6 +101,18 @@ pub fn read(columns: &Columns, cells: &[&str], calendar: &Calendar) -> Result<Bo
     warnings.extend(cut.map(|_| format!("Its title was cut to {MAX_TITLE_CHARS} characters")));
     let host = row.value(Field::Domain).filter(|&domain| domain != "DEFAULT").map(host_of);
     Ok(Box::new(Entry { fields, names: row.names(host.as_deref())?, host, imported, warnings }))
+}
+
+/// Any other field would be overwritten from its column, and a password or a limit lost with it.
+fn read_options(json: &str) -> Result<LinkFields, String> {
+    let wrong = |cause: serde_json::Error| format!("An option is wrong: {cause}");
+    let keys: BTreeMap<String, IgnoredAny> = serde_json::from_str(json).map_err(wrong)?;
+    match keys.keys().find(|key| !OPTIONS.contains(&key.as_str())) {
+        Some(key) => {
+            Err(format!("{} is not among the options, which are {}", quote(key), OPTIONS.join(", ")))
+        }
+        None => serde_json::from_str(json).map_err(wrong),
+    }
 }
 
 impl<'a> Row<'a> {
@@ -137,12 +153,12 @@ impl<'a> Row<'a> {
         self.measure(field).map(|text| !NO.iter().any(|no| no.eq_ignore_ascii_case(&text)))
     }
 
-    fn list(&self, field: Field) -> Vec<String> {
-        let Some(text) = self.value(field) else { return Vec::new() };
+    fn list(&self, field: Field, name: &str) -> Result<Vec<String>, String> {
+        let Some(text) = self.value(field) else { return Ok(Vec::new()) };
         if text.starts_with('[')
             && let Ok(list) = serde_json::from_str(text)
         {
-            return list;
+            return within_limit(list, name);
         }
         let separators: &[char] = match self.columns.dialect {
             Dialect::Dub => &[','],
@@ -150,7 +166,9 @@ impl<'a> Row<'a> {
             _ if text.contains('|') => &['|'],
             _ => &[',', ';'],
         };
-        text.split(separators).map(str::trim).filter(|item| !item.is_empty()).map(str::to_owned).collect()
+        let is_between = |c: char| separators.contains(&c) || field == Field::CustomUrls && c.is_whitespace();
+        let items = text.split(is_between).map(str::trim).filter(|item| !item.is_empty());
+        within_limit(items.take(MAX_LISTED + 1).map(str::to_owned).collect(), name)
     }
 
     /// Disables a link that was closed, or guarded by something that can't come along, and says so.
@@ -207,14 +225,14 @@ impl<'a> Row<'a> {
             (None, short) => short,
         };
         let mut names: Vec<Name> = own.into_iter().collect();
-        for alias in self.list(Field::Aliases).into_iter().filter(|alias| is_given(alias)) {
+        for alias in self.list(Field::Aliases, "aliases")?.into_iter().filter(|alias| is_given(alias)) {
             names.push(Name { host: names.first().and_then(|own| own.host.clone()), ..bare(&alias) });
         }
         if host.is_some() {
             names.iter_mut().for_each(|name| name.host = host.map(str::to_owned));
         }
-        let custom = self.list(Field::CustomUrls);
-        let custom = custom.iter().flat_map(|urls| urls.split_whitespace()).filter(|url| !means_none(url));
+        let custom = self.list(Field::CustomUrls, "custom links")?;
+        let custom = custom.iter().filter(|url| !means_none(url));
         names.splice(..0, custom.map(|url| self.name(url)));
         match &names[..] {
             [only] if only.code.is_empty() => {
@@ -238,6 +256,10 @@ impl<'a> Row<'a> {
     }
 }
 
+fn within_limit(list: Vec<String>, name: &str) -> Result<Vec<String>, String> {
+    if list.len() > MAX_LISTED { Err(format!("The row has more than {MAX_LISTED} {name}")) } else { Ok(list) }
+}
+
 fn bare(code: &str) -> Name {
     let code = percent_decode_str(code.trim_matches('/')).decode_utf8_lossy().into_owned();
     Name { host: None, code, short_url: None, is_path: false }
@@ -245,7 +267,9 @@ fn bare(code: &str) -> Name {
 
 fn host_of(address: &str) -> String {
     let address = address.split_once("://").map_or(address, |(_, rest)| rest);
-    address.split('/').next().unwrap_or(address).to_lowercase()
+    // No domain is as long as the limit, so one that is cut to it still matches none.
+    let host = address.split('/').next().unwrap_or(address);
+    host[..host.floor_char_boundary(MAX_HOST_BYTES)].to_lowercase()
 }
 
 /// A count has no fraction, so a mark before three digits groups thousands in any country's spelling.

@@ -8,7 +8,7 @@ use std::io::{BufRead, BufReader, Read};
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
-use super::columns::{Columns, Field};
+use super::columns::{Columns, Field, OPTIONS};
 use super::text::{self, Meter};
 use super::{Raw, Sink, unreadable};
 use crate::domain::{Error, Result};
@@ -18,18 +18,6 @@ const WRAPPERS: [&str; 5] = ["shortUrls", "data", "links", "items", "value"];
 
 /// Shlink's groups of fields, which are read as if they were the link's own.
 const GROUPS: [&str; 2] = ["meta", "visitsSummary"];
-
-/// Link fields that have no column, and go to the checker as they are.
-const OPTIONS: [&str; 8] = [
-    "fallbackUrl",
-    "forwardQuery",
-    "forwardPath",
-    "redirectStatus",
-    "cacheSeconds",
-    "confirm",
-    "rules",
-    "variants",
-];
 
 type Object = Map<String, Value>;
 

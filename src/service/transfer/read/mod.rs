@@ -68,11 +68,17 @@ impl Source {
     /// Goes through the file once, so that a fault of the whole file shows before anything is imported.
     pub fn survey(file: File, mut calendar: Calendar) -> Result<Self> {
         let format = Format::of(&file)?;
-        let (mut rows, mut evidence) = (0, dates::Evidence::default());
+        let (mut rows, mut evidence, mut objects) = (0, dates::Evidence::default(), json::Objects::default());
         format.read(&file, &mut |line, raw| {
             rows += u64::from(!matches!(raw, Raw::Remark(_)));
-            if let Raw::Cells(columns, cells) = raw {
-                columns.dates(cells).for_each(|date| evidence.add(line, date));
+            let mut note = |columns: &Columns, cells: &[&str]| {
+                columns.dates(cells).for_each(|date| evidence.add(line, date))
+            };
+            match raw {
+                Raw::Cells(columns, cells) => note(columns, cells),
+                // Parsing is spared where no date can be in doubt, as in our own export.
+                Raw::JsonLine(bytes) if dates::may_be_in_doubt(bytes) => drop(objects.line(bytes, note)),
+                _ => {}
             }
             Ok(())
         })?;

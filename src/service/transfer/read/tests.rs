@@ -321,3 +321,9 @@ fn a_url_that_is_shown_cut_comes_from_its_hyperlink_or_fails() {
         assert!(links[1]["failed"].as_str().unwrap().contains("ellipsis"));
     }
 }
+
+#[test]
+fn one_date_in_json_lines_shows_the_order_of_the_others() {
+    let line = |date| format!("{}\n", json!({ "url": URL, "createdAt": date }));
+    assert_eq!(links(line("05/03/2024 10:20:30") + &line("25/03/2024"))[0]["createdAt"], DAY);
+}

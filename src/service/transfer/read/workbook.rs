@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{self, BufReader, Read};
+use std::io::{BufRead, BufReader, Read};
 use std::ops::ControlFlow;
 
 use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx};
@@ -14,6 +14,11 @@ use crate::domain::{Error, Kind, Result};
 
 const MAX_UNPACKED_BYTES: u64 = 100 << 20;
 const MAX_COLUMNS: usize = 256;
+/// Any number of cells can repeat one stored text or hyperlink, so these limits are on what they come to.
+const MAX_ROW_BYTES: usize = 512 << 10;
+const MAX_TEXT_BYTES: usize = 1 << 30;
+const MAX_HYPERLINK_BYTES: usize = 256 << 20;
+const MAX_TABLES: usize = 200;
 
 type Workbook<'a> = Xlsx<BufReader<&'a File>>;
 
@@ -21,17 +26,28 @@ fn damaged(cause: impl std::fmt::Display) -> Error {
     unreadable(format!("The file is not a readable xlsx workbook ({cause}): save it as xlsx or CSV UTF-8"))
 }
 
+fn too_large(rule: String) -> Error {
+    Error::new(Kind::TooLarge, "too_large", format!("{rule}: save it as CSV UTF-8"))
+}
+
 /// Unpacks every part to count it, since the sizes that an archive declares may be false.
 pub fn check_size(file: &File) -> Result<()> {
     let mut archive = zip::ZipArchive::new(BufReader::new(file)).map_err(damaged)?;
-    let mut room = MAX_UNPACKED_BYTES;
+    let (mut room, mut hyperlinks, mut longest_target, mut tag) = (MAX_UNPACKED_BYTES, 0, 0, Vec::new());
     for at in 0..archive.len() {
-        let mut part = archive.by_index(at).map_err(damaged)?.take(room + 1);
-        room = room.checked_sub(io::copy(&mut part, &mut io::sink()).map_err(damaged)?).ok_or_else(|| {
-            let limit = MAX_UNPACKED_BYTES >> 20;
-            let detail = format!("A workbook may unpack to at most {limit} MB: save it as CSV UTF-8");
-            Error::new(Kind::TooLarge, "too_large", detail)
-        })?;
+        let mut part = BufReader::new(archive.by_index(at).map_err(damaged)?.take(room + 1));
+        while part.read_until(b'<', &mut tag).map_err(damaged)? > 0 {
+            room = room.checked_sub(tag.len() as u64).ok_or_else(|| {
+                too_large(format!("A workbook may unpack to at most {} MB", MAX_UNPACKED_BYTES >> 20))
+            })?;
+            let name = tag.split(u8::is_ascii_whitespace).next().unwrap_or_default();
+            hyperlinks += usize::from(name.ends_with(b"hyperlink"));
+            longest_target = longest_target.max(if name.ends_with(b"Relationship") { tag.len() } else { 0 });
+            tag.clear();
+        }
+    }
+    if hyperlinks * longest_target > MAX_HYPERLINK_BYTES {
+        return Err(too_large("The workbook's hyperlinks are too many for their length".into()));
     }
     Ok(())
 }
@@ -39,17 +55,22 @@ pub fn check_size(file: &File) -> Result<()> {
 /// Reads the sheet that is most plainly a table of links, and every other with as telling a header.
 pub fn read(file: &File, sink: Sink) -> Result<()> {
     let mut workbook: Workbook = Xlsx::new(BufReader::new(file)).map_err(damaged)?;
-    let (mut tables, mut fault) = (Vec::new(), NO_TABLE);
+    let (mut tables, mut fault, mut room) = (Vec::new(), NO_TABLE, MAX_TEXT_BYTES);
     for sheet in workbook.sheets_metadata().to_vec() {
         if sheet.typ != SheetType::WorkSheet || sheet.visible != SheetVisible::Visible {
             continue;
         }
-        let mut sample = Vec::new();
-        rows(&mut workbook, &sheet.name, |_, cells| {
+        let (mut sample, mut bytes) = (Vec::new(), 0);
+        rows(&mut workbook, &sheet.name, &mut room, |_, cells| {
             sample.push(cells.to_vec());
-            Ok(if sample.len() < SAMPLE_ROWS { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
+            bytes += cells.iter().map(String::len).sum::<usize>();
+            let is_enough = sample.len() == SAMPLE_ROWS || bytes > 2 * MAX_ROW_BYTES;
+            Ok(if is_enough { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
         })?;
         match Table::find(&sample) {
+            Ok(_) if tables.len() == MAX_TABLES => {
+                return Err(too_large(format!("A workbook may have at most {MAX_TABLES} sheets of links")));
+            }
             Ok(table) => tables.push((sheet.name, table)),
             Err(NO_TABLE) => {}
             Err(other) => fault = other,
@@ -64,7 +85,7 @@ pub fn read(file: &File, sink: Sink) -> Result<()> {
             continue;
         }
         let mut index = 0;
-        rows(&mut workbook, name, |line, cells| {
+        rows(&mut workbook, name, &mut room, |line, cells| {
             let mut cells: Vec<&str> = cells.iter().map(String::as_str).collect();
             // A note beside the table is not the sign of a stray separator that it would be in CSV.
             cells.truncate(table.width().unwrap_or(MAX_COLUMNS));
@@ -87,10 +108,11 @@ fn abridges(shown: &str, url: &str) -> bool {
     looks_like_url(start) && (cut.is_some() || start.contains('/') && url.contains(start))
 }
 
-/// Gives each row that isn't empty, with its number.
+/// Gives each row that isn't empty, with its number, and takes its bytes from `room`.
 fn rows(
     workbook: &mut Workbook,
     sheet: &str,
+    room: &mut usize,
     mut each: impl FnMut(u64, &[String]) -> Result<ControlFlow<()>>,
 ) -> Result<()> {
     let hyperlinks = workbook.hyperlinks_by_sheet_name(sheet).map_err(damaged)?.into_iter();
@@ -101,7 +123,7 @@ fn rows(
         })
         .collect();
     let mut reader = workbook.worksheet_cells_reader(sheet).map_err(damaged)?;
-    let (mut row, mut cells) = (0, Vec::<String>::new());
+    let (mut row, mut cells, mut row_bytes) = (0, Vec::<String>::new(), 0);
     loop {
         let cell = reader.next_cell().map_err(damaged)?;
         if cell.as_ref().is_none_or(|cell| cell.get_position().0 != row) {
@@ -117,6 +139,7 @@ fn rows(
                 return Ok(());
             }
             cells.clear();
+            row_bytes = 0;
         }
         let Some(cell) = cell else { return Ok(()) };
         let column = cell.get_position().1 as usize;
@@ -124,6 +147,16 @@ fn rows(
         if column < MAX_COLUMNS {
             cells.resize(cells.len().max(column + 1), String::new());
             cells[column] = text(cell.get_value());
+            row_bytes += cells[column].len();
+            *room = room.checked_sub(cells[column].len()).filter(|_| row_bytes <= MAX_ROW_BYTES).ok_or_else(
+                || {
+                    let (each, all) = (MAX_ROW_BYTES >> 10, MAX_TEXT_BYTES >> 30);
+                    too_large(format!(
+                        "A row may hold {each} KB of text and all of them {all} GB, which row {} passes",
+                        u64::from(row) + 1
+                    ))
+                },
+            )?;
         }
     }
 }

@@ -80,16 +80,17 @@ impl<S: Send + Sync, T: DeserializeOwned, const MOST_BYTES: usize> FromRequest<S
     }
 }
 
+pub fn too_large(what: &str, most: usize) -> Error {
+    Error::new(Kind::TooLarge, "body_too_large", format!("{what} must be at most {} KiB", most >> 10))
+}
+
 pub async fn read_body(body: axum::body::Body, most: usize) -> Result<Bytes> {
-    let too_large = || {
-        Error::new(Kind::TooLarge, "body_too_large", format!("The body must be at most {} KiB", most >> 10))
-    };
     if body.size_hint().lower() > most as u64 {
-        return Err(too_large());
+        return Err(too_large("The body", most));
     }
     match tokio::time::timeout(BODY_WAIT, Limited::new(body, most).collect()).await {
         Ok(Ok(collected)) => Ok(collected.to_bytes()),
-        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large()),
+        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large("The body", most)),
         _ => Err(Error::new(Kind::Timeout, "body_incomplete", "The body stopped before its end")),
     }
 }

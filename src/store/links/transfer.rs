@@ -11,10 +11,6 @@ use crate::store::Store;
 use crate::store::db::{Conn, Db, Engine, WRITER_SIZES, params};
 use crate::store::links::LINK;
 
-fn numbers(slots: &[Slot]) -> Vec<i64> {
-    slots.iter().map(|slot| slot.0).collect()
-}
-
 impl Store {
     /// Up to `limit` links whose sort key is above `after`, in order.
     pub async fn oldest_links(&self, workspace: WorkspaceId, after: i64, limit: usize) -> Result<Vec<Link>> {
@@ -44,7 +40,7 @@ impl Store {
         let slots: Vec<Slot> =
             links.iter().map(|link| self.secret.slot(link.domain, link.code.as_str())).collect();
         let sql = "SELECT slot FROM codes WHERE slot IN [?] AND fold IS NULL";
-        let exact: Vec<Slot> = self.links.read().await?.all(sql, params![numbers(&slots)]).await?;
+        let exact: Vec<Slot> = self.links.read().await?.all(sql, params![&slots[..]]).await?;
         let exact: HashSet<Slot> = exact.into_iter().collect();
         Ok(slots.iter().map(|slot| exact.contains(slot)).collect())
     }
@@ -56,7 +52,7 @@ pub struct Rehearsal(Conn);
 impl Rehearsal {
     pub async fn new(scratch: &Path) -> Result<Self> {
         // The folder goes at once. The open transaction keeps its files, and a crash leaves none behind.
-        let folder = super::scratch_folder(scratch)?;
+        let folder = crate::store::backup::scratch_folder(scratch)?;
         let mut tx = Db::sqlite(&folder.path().join("rehearsal"), 0)?.write().await?;
         let schema = "CREATE TABLE taken (slot INTEGER PRIMARY KEY, code TEXT, fold INTEGER, workspace_id INTEGER, link_id INTEGER);
                       CREATE INDEX taken_folded ON taken (fold) WHERE fold IS NOT NULL";
@@ -66,7 +62,7 @@ impl Rehearsal {
 
     pub async fn holdings(&mut self, slots: &[Slot], folds: &[Slot]) -> Result<Vec<Holding>> {
         let sql = "SELECT * FROM taken WHERE slot IN [?] UNION ALL SELECT * FROM taken WHERE fold IS NOT NULL AND fold IN [?]";
-        self.0.all(sql, params![numbers(slots), numbers(folds)]).await
+        self.0.all(sql, params![slots, folds]).await
     }
 
     pub async fn add(&mut self, mut holdings: Vec<Holding>) -> Result<()> {

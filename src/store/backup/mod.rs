@@ -2,19 +2,17 @@
 //!
 //! A backup is a single SQLite file with every table, whichever engine it came from.
 
-mod links;
 mod rows;
 mod tables;
 
 use std::fs::File;
 use std::path::Path;
 
-pub use self::links::Rehearsal;
 use self::rows::Digest;
 pub use self::tables::{Table, tables};
 use super::db::{Conn, Db, Engine, params};
-use super::{Store, migrate};
-use crate::domain::{Error, LinkId, Result, Secret};
+use super::{IfMissing, Store, migrate};
+use crate::domain::{Error, Result};
 
 /// How many rows each table has, as written and then read back.
 pub type Counts = Vec<(String, u64)>;
@@ -113,17 +111,6 @@ impl Store {
         self.replace_with(source.snapshot_all().await?, if_in_use).await
     }
 
-    /// Fails once another instance has been restored over this one. Its codes are filed under other keys, so a
-    /// process that went on with the old ones would lose every link that it touched.
-    pub async fn check_same_instance(&self) -> Result<()> {
-        let keys = self.lookups.read().await?.one("SELECT secret, code_key FROM instance", params![]).await;
-        let (secret, code_key) = keys?;
-        if Secret::new(secret, &code_key).public_id(LinkId(1)) == self.secret.public_id(LinkId(1)) {
-            return Ok(());
-        }
-        Err(Error::unavailable("The database now holds another instance: restart this server"))
-    }
-
     /// Takes the store, whose keys are no longer the database's afterwards.
     async fn replace_with(self, from: Side, if_in_use: IfInUse) -> Result<Counts> {
         let mut to = Side { main: self.links.write().await?, clicks: None };
@@ -144,7 +131,11 @@ impl Store {
             let raise = format!("UPDATE instance SET {counter} = ? WHERE {counter} < ?");
             to.main.execute(&raise, params![floor, floor]).await?;
         }
-        to.main.script("DELETE FROM link_words; UPDATE instance SET indexed_through = 0").await?;
+        to.main
+            .script(
+                "DELETE FROM link_words; DELETE FROM link_counts; UPDATE instance SET indexed_through = 0",
+            )
+            .await?;
         if self.engine() == Engine::Postgres {
             let names: Vec<&str> = digests.iter().map(|(name, _)| name.as_str()).collect();
             to.main.script(&format!("ANALYZE {}", names.join(", "))).await?;
@@ -205,21 +196,21 @@ fn is_backup(path: &Path) -> bool {
 }
 
 async fn is_in_use(conn: &mut Conn) -> Result<bool> {
-    let any = "SELECT EXISTS (SELECT 1 FROM links) OR EXISTS (SELECT 1 FROM domains)
-               OR (SELECT count(*) FROM workspaces) > 1";
+    let any = "SELECT EXISTS (SELECT 1 FROM codes) OR EXISTS (SELECT 1 FROM domains) OR EXISTS (SELECT 1 FROM users)
+               OR EXISTS (SELECT 1 FROM api_keys) OR (SELECT count(*) FROM workspaces) > 1";
     conn.one(any, params![]).await
 }
 
 async fn migrate_all(db: &Db) -> Result<()> {
-    migrate::run(db, migrate::MAIN).await?.commit().await?;
-    migrate::run(db, migrate::CLICKS).await?.commit().await
+    migrate::run(db, migrate::MAIN, IfMissing::Create).await?.commit().await?;
+    migrate::run(db, migrate::CLICKS, IfMissing::Create).await?.commit().await
 }
 
 fn counts(digests: Vec<(String, Digest)>) -> Counts {
     digests.into_iter().map(|(name, digest)| (name, digest.rows)).collect()
 }
 
-fn scratch_folder(within: &Path) -> Result<tempfile::TempDir> {
+pub(super) fn scratch_folder(within: &Path) -> Result<tempfile::TempDir> {
     tempfile::Builder::new()
         .prefix(".linklet-")
         .tempdir_in(within)
