@@ -1,4 +1,8 @@
-//! Cores, and what a process has used. This reads `/proc`, so it needs Linux.
+//! Cores, the cache of files, and what a process has used. This reads `/proc`, so it needs Linux.
+
+use std::fs::File;
+use std::io::BufReader;
+use std::path::Path;
 
 use rustix::thread::{CpuSet, sched_setaffinity};
 
@@ -46,4 +50,14 @@ pub fn cpu_seconds(process: u32) -> f64 {
     let stat = std::fs::read_to_string(format!("/proc/{process}/stat")).unwrap();
     let fields = stat.rsplit_once(") ").unwrap().1.split(' ');
     fields.skip(11).take(2).map(|ticks| ticks.parse::<f64>().unwrap()).sum::<f64>() / TICKS_A_SECOND
+}
+
+pub fn drop_from_cache(file: &Path) {
+    rustix::fs::fadvise(File::open(file).unwrap(), 0, None, rustix::fs::Advice::DontNeed).unwrap();
+}
+
+/// Puts a file in the system's cache, where it stays on a machine that has the memory and leaves it alone.
+pub fn read_into_cache(file: &Path) {
+    std::io::copy(&mut BufReader::with_capacity(1 << 20, File::open(file).unwrap()), &mut std::io::sink())
+        .unwrap();
 }

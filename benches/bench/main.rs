@@ -72,13 +72,13 @@ pub enum Engine {
 
 pub struct Bench {
     pub options: Options,
-    yardstick: OnceCell<f64>,
+    yardstick: OnceCell<nginx::Yardstick>,
 }
 
 impl Bench {
-    /// N: nginx's rate from a static map of 100,000 links with no log, measured once in this run.
+    /// N: nginx's rate from a static map of 100,000 links with no log. It drifts, so ask right before each load.
     pub async fn n(&self) -> f64 {
-        *self.yardstick.get_or_init(|| nginx::yardstick(self.options.seconds.min(5))).await
+        self.yardstick.get_or_init(nginx::Yardstick::start).await.measure()
     }
 }
 

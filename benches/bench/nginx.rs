@@ -67,11 +67,19 @@ impl Drop for Nginx {
     }
 }
 
-pub async fn yardstick(seconds: u32) -> f64 {
-    let link = |number| (generate::random(Alphabet::Base62, 7).as_str().to_owned(), data::target(number));
-    let links: Vec<_> = (0..100_000).map(link).collect();
-    let (nginx, load) = (Nginx::start(&links).await, Load::visits(links.iter().map(|link| &link.0)));
-    let [quiet] = in_turn(3, [&|| load.run(&nginx.quiet, seconds)]);
-    crate::report::note("N: nginx, static map", quiet.rate(), "a second");
-    quiet.rate()
+/// nginx with 100,000 links and no log, and the visits to them.
+pub struct Yardstick(Nginx, Load);
+
+impl Yardstick {
+    pub async fn start() -> Self {
+        let link = |number| (generate::random(Alphabet::Base62, 7).as_str().to_owned(), data::target(number));
+        let links: Vec<_> = (0..100_000).map(link).collect();
+        Self(Nginx::start(&links).await, Load::visits(links.iter().map(|link| &link.0)))
+    }
+
+    pub fn measure(&self) -> f64 {
+        let [quiet] = in_turn(3, [&|| self.1.run(&self.0.quiet, 2)]);
+        crate::report::note("N: nginx, static map", quiet.rate(), "a second");
+        quiet.rate()
+    }
 }

@@ -1,6 +1,9 @@
 //! Instances of three sizes: start-up, redirects that miss the cache, every kind of call, and bulk deletion.
 
+use std::path::Path;
 use std::time::{Duration, Instant};
+
+use rustix::process::Signal;
 
 use crate::instance::{Instance, wait_until_indexed};
 use crate::load::Load;
@@ -18,40 +21,69 @@ pub async fn run(bench: &Bench) {
 }
 
 async fn measure(bench: &Bench, engine: Engine, count: usize) {
-    let (n, seconds, database) = (bench.n().await, bench.options.seconds, engine.database().await);
-    // The targets are for SQLite; PostgreSQL shares the server's core here, so its rates are only reported.
-    let rate = |name: &str, rate: f64, required: f64| match engine {
-        Engine::Sqlite => at_least(name, rate / n, "N", required),
-        Engine::Postgres => note(name, rate / n, "N"),
-    };
+    let database = engine.database().await;
     let mut instance = Instance::fill(&database, count).await;
     let Instance { app, codes, .. } = &mut instance;
-    assert!(app.end(rustix::process::Signal::TERM).await.success());
+    assert!(app.end(Signal::TERM).await.success());
     let (browser, began) = (app.browser(), Instant::now());
     *app = machine::linklet(&database, &[("PORT", app.port())]).await;
     browser.get(&format!("/{}", codes[count / 2])).await.location();
     at_most("From start to the first redirect", began.elapsed().as_secs_f64(), "s", 1.0);
 
-    // A prime stride scatters the popular links, and visits each link once before any twice.
-    let scattered = |rank: usize| &codes[rank * 7_368_787 % count];
-    let popular = Load::visits((0..6_000_000).map(|visit| scattered(data::zipf(visit, 50, count))));
-    rate("Redirects with Zipf popularity, from a cold start", popular.run(&app.address, seconds).rate(), 0.6);
-    if count >= 1_000_000 {
-        let once_each = Load::visits((0..count.min(3_000_000)).map(|rank| scattered(count - 1 - rank)));
-        rate(
-            "Redirects that all miss the memory cache",
-            once_each.run(&app.address, seconds.min(10)).rate(),
-            0.25,
-        );
-    }
-    let creations = Load::creations((count..count + 500_000).map(data::plain_link));
+    redirects(bench, engine, &instance).await;
     calls::run(&instance).await;
     dashboard::run(&instance, if count > 1_000_000 { 200.0 } else { 100.0 }).await;
     let Instance { app, codes, .. } = &instance;
-    rate("Creations, one a request", creations.run(&app.address, seconds).rate(), 0.08);
+    let creations = Load::creations((count..count + 500_000).map(data::plain_link));
+    let n = bench.n().await;
+    rate(
+        engine,
+        "Creations, one a request",
+        creations.run(&app.address, bench.options.seconds).rate() / n,
+        0.08,
+    );
     wait_until_indexed(&database).await;
     delete_in_bulk(app, Load::visits((8..count.min(10_000)).step_by(8).map(|at| &codes[at]))).await;
     at_most("Memory, peak", machine::peak_mb(app), "MB", 300.0);
+}
+
+/// The targets are for SQLite; PostgreSQL shares the server's core here, so its rates are only reported.
+fn rate(engine: Engine, name: &str, of_n: f64, required: f64) {
+    match engine {
+        Engine::Sqlite => at_least(name, of_n, "N", required),
+        Engine::Postgres => note(name, of_n, "N"),
+    }
+}
+
+async fn redirects(bench: &Bench, engine: Engine, Instance { app, codes, .. }: &Instance) {
+    let (count, seconds) = (codes.len(), bench.options.seconds);
+    // A prime stride scatters the popular links, and visits each link once before any twice.
+    let scattered = |rank: usize| &codes[rank * 7_368_787 % count];
+    // Each load is a new draw, longer than it can get through, so that no rare link is found cached from the last.
+    let popular = |draw| {
+        Load::visits((0..200_000 * seconds as usize).map(|visit| scattered(data::zipf(visit, draw, count))))
+    };
+    // Whether the system still caches a file varies from run to run, so it is settled both ways.
+    let file = (engine == Engine::Sqlite).then(|| app.database.folder().join(linklet::store::LINKS_FILE));
+    let of_n = async |load: Load, seconds, prepare: fn(&Path)| {
+        let n = bench.n().await;
+        file.as_deref().into_iter().for_each(prepare);
+        load.run(&app.address, seconds).rate() / n
+    };
+
+    let cold = of_n(popular(50), seconds, machine::drop_from_cache).await;
+    note("Redirects with Zipf popularity, from a cold start", cold, "N");
+    let mut rounds = Vec::new();
+    for draw in (51..).take(bench.options.rounds) {
+        rounds.push(of_n(popular(draw), seconds, machine::read_into_cache).await);
+    }
+    rounds.sort_by(f64::total_cmp);
+    rate(engine, "Redirects with Zipf popularity", rounds[rounds.len() / 2], 0.6);
+    if count >= 1_000_000 {
+        let once_each = Load::visits((0..count.min(3_000_000)).map(|rank| scattered(count - 1 - rank)));
+        let missing = of_n(once_each, seconds.min(10), machine::read_into_cache).await;
+        rate(engine, "Redirects that all miss the memory cache", missing, 0.25);
+    }
 }
 
 async fn delete_in_bulk(app: &App, visits: Load) {

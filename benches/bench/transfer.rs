@@ -42,12 +42,12 @@ pub async fn run(bench: &Bench) {
     write_file(path("in.csv").as_ref(), count);
     for &engine in &bench.options.engines {
         heading(&format!("Import and export of {count} links on {engine:?}"));
-        let (n, database) = (bench.n().await, engine.database().await);
+        let database = engine.database().await;
         let app = machine::linklet(&database, &[]).await;
         let codes: Vec<String> =
             data::create(&app, 1000, data::plain_link).await.into_iter().map(|link| link.0).collect();
         let measure = async |name: &str, args: &[&str], required: f64| {
-            let before = machine::reset_peak(&app);
+            let (n, before) = (bench.n().await, machine::reset_peak(&app));
             let (seconds, p99_ms, output) = beside_visitors(&app, &codes, args).await;
             at_least(name, count as f64 / seconds / n, "N", required);
             note("  time", seconds, "s");

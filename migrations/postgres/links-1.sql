@@ -107,6 +107,15 @@ CREATE TABLE link_words (rowid BIGINT PRIMARY KEY, words TEXT COLLATE "C" NOT NU
 
 CREATE INDEX link_words_search ON link_words USING gin (array_to_tsvector(string_to_array(words, ' ')));
 
+-- For each part of the search index, the lowest and the highest sort_key that it has held.
+CREATE TABLE link_parts (
+    workspace_id BIGINT NOT NULL,
+    part BIGINT NOT NULL,
+    first_key BIGINT NOT NULL,
+    last_key BIGINT NOT NULL,
+    PRIMARY KEY (workspace_id, part)
+);
+
 -- How many indexed links have each tag. The empty tag counts all of a workspace's.
 CREATE TABLE link_counts (
     workspace_id BIGINT NOT NULL,

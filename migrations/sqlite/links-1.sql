@@ -105,6 +105,15 @@ CREATE TABLE link_history (
 -- The search index, complete up to instance.indexed_through. Its rowid is the link's sort_key.
 CREATE VIRTUAL TABLE link_words USING fts5 (words, content = '', contentless_delete = 1, detail = none, tokenize = ascii);
 
+-- For each part of the search index, the lowest and the highest sort_key that it has held.
+CREATE TABLE link_parts (
+    workspace_id INTEGER NOT NULL,
+    part INTEGER NOT NULL,
+    first_key INTEGER NOT NULL,
+    last_key INTEGER NOT NULL,
+    PRIMARY KEY (workspace_id, part)
+) STRICT, WITHOUT ROWID;
+
 -- How many indexed links have each tag. The empty tag counts all of a workspace's.
 CREATE TABLE link_counts (
     workspace_id INTEGER NOT NULL,

@@ -8,7 +8,7 @@ use unicode_properties::{GeneralCategoryGroup, UnicodeEmoji, UnicodeGeneralCateg
 use super::code::fold_case;
 use super::link::Link;
 use super::target::{Parts, Target};
-use super::{Error, Result, WorkspaceId};
+use super::{Error, LinkId, Result, WorkspaceId};
 
 /// Longer words are cut, in links and queries alike.
 const WORD_BYTES: usize = 40;
@@ -54,25 +54,36 @@ impl Query {
         missing
     }
 
-    /// The prefixes to ask the index for. Its answer is a superset, which [`Query::fits`] narrows.
+    /// The words to ask the index for. Its answer is a superset, which [`Query::fits`] narrows.
     ///
     /// The index reads every link that has a prefix, so words that are common in `sample` are left out.
-    pub fn terms(&self, workspace: WorkspaceId, sample: &[Link]) -> Vec<String> {
+    pub fn telling_words(&self, sample: &[Link]) -> Vec<&str> {
         let mut counts = vec![sample.len(); self.0.len()];
         sample.iter().flat_map(|link| self.missing_from(link)).for_each(|at| counts[at] -= 1);
         let mut words: Vec<(usize, &String)> = counts.into_iter().zip(&self.0).collect();
         words.sort_by_key(|word| word.0);
         let rare = words.iter().filter(|word| word.0 * 200 <= sample.len()).count();
         let kept = if rare == 0 { 3 } else { rare.min(MAX_INDEXED_WORDS) };
-        words.iter().take(kept).map(|(_, word)| format!("{}x{word}", workspace.0)).collect()
+        words.iter().take(kept).map(|(_, word)| word.as_str()).collect()
     }
 }
 
-/// What the index holds for a link. Each term starts with the workspace, so a search reads only its own.
+/// The index is cut into parts of neighbouring ids. Finding a prefix costs as much as all the links that have
+/// it, so a search goes part by part and stops when its page is full.
+pub fn part_of(link: LinkId) -> i64 {
+    link.0 >> 17
+}
+
+/// Each term starts with its workspace and part, so a search reads only its own.
+pub fn term(workspace: WorkspaceId, part: i64, word: &str) -> String {
+    format!("{}x{part}x{word}", workspace.0)
+}
+
+/// What the index holds for a link.
 pub fn document(link: &Link) -> String {
     let mut words = indexmap::IndexSet::<String, foldhash::fast::RandomState>::default();
     link_words(link, &mut |word| words.extend([word.to_owned()]));
-    let prefix = format!(" {}x", link.workspace.0);
+    let prefix = format!(" {}", term(link.workspace, part_of(link.id), ""));
     let mut document = target_term(link.workspace, &link.content.target);
     document.extend(words.iter().flat_map(|word| [prefix.as_str(), word]));
     document

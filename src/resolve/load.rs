@@ -4,8 +4,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
+use futures_util::future::join_all;
 use serde::{Deserialize, Serialize};
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{Mutex, mpsc, oneshot};
 use tokio::time::timeout;
 
 use super::Resolver;
@@ -19,6 +20,9 @@ use crate::store::log::Mark;
 
 pub const QUEUE: usize = 16_384;
 const BATCH: usize = 512;
+const WORTH_A_TRIP: usize = 24;
+/// Batches that may be under way at once, so that one which waits for the disk does not hold up the rest.
+const LANES: usize = 4;
 const PRIMARY_WAIT: Duration = Duration::from_secs(2);
 const STANDBY_WAIT: Duration = Duration::from_millis(100);
 const STANDBY_REST: Duration = Duration::from_secs(1);
@@ -58,6 +62,20 @@ fn redis_key(epoch: i64, slot: Slot) -> String {
     format!("linklet:1:{epoch:x}:{:x}", slot.0)
 }
 
+/// A trip to the database costs as much as several look-ups, so let requests that keep coming share one.
+async fn gather(requests: &Mutex<mpsc::Receiver<Request>>) -> Option<Vec<Request>> {
+    let mut requests = requests.lock().await;
+    let mut batch = vec![requests.recv().await?];
+    loop {
+        tokio::task::yield_now().await;
+        let had = batch.len();
+        batch.extend(std::iter::from_fn(|| requests.try_recv().ok()).take(BATCH));
+        if batch.len() == had || batch.len() >= WORTH_A_TRIP {
+            return Some(batch);
+        }
+    }
+}
+
 impl Resolver {
     pub(super) async fn answer(&self, kind: SlotKind, slot: Slot) -> Result<Answer> {
         if !self.filter.may_hold(slot) {
@@ -74,15 +92,17 @@ impl Resolver {
         answer.await.map_err(|_| busy())?
     }
 
+    pub(super) async fn serve_loads(&self, requests: mpsc::Receiver<Request>) {
+        let requests = Mutex::new(requests);
+        join_all((0..LANES).map(|_| self.load_batches(&requests))).await;
+    }
+
     /// A batch starts after all of its requests arrived, so none gets an answer from before its time.
-    pub(super) async fn serve_loads(&self, mut requests: mpsc::Receiver<Request>) {
-        let mut batch = Vec::new();
+    async fn load_batches(&self, requests: &Mutex<mpsc::Receiver<Request>>) {
         let mut standby_from = Instant::now();
-        while requests.recv_many(&mut batch, 1).await > 0 {
-            tokio::task::yield_now().await;
-            batch.extend(std::iter::from_fn(|| requests.try_recv().ok()).take(BATCH));
+        while let Some(batch) = gather(requests).await {
             let (mut codes, mut spellings) = (Waiting::default(), Waiting::default());
-            for Request { kind, slot, reply } in batch.drain(..) {
+            for Request { kind, slot, reply } in batch {
                 if let Some(loaded_meanwhile) = self.cache.get(slot) {
                     let _ = reply.send(Ok(loaded_meanwhile));
                 } else {

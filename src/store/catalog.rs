@@ -38,13 +38,18 @@ impl Matching {
                 params.push(set.tags.clone().into());
             }
         }
+        // The `+` keeps both engines from walking the workspace in order, in search of the few that were found.
+        let by_id = if found.is_some() { "+" } else { "" };
         if let Some(found) = found {
             conditions.push(Some("l.id IN [?]".into()));
             params.push(found[..].into());
         }
         let conditions: String =
             conditions.into_iter().flatten().flat_map(|one| [" AND ".into(), one]).collect();
-        Self { from: format!("links l WHERE l.workspace_id = {}{conditions}", filter.workspace.0), params }
+        Self {
+            from: format!("links l WHERE {by_id}l.workspace_id = {}{conditions}", filter.workspace.0),
+            params,
+        }
     }
 }
 

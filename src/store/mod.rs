@@ -85,7 +85,7 @@ impl Store {
         let standby = config.replica_url.as_deref().map(|url| Db::postgres(url, 2)).transpose()?;
         let click_reads =
             standby.as_ref().map_or_else(|| Ok(clicks.clone()), |standby| standby.separate(4))?;
-        Ok(Self { lookups: links.separate(3)?, links, standby, clicks, click_reads, secret })
+        Ok(Self { lookups: links.separate(5)?, links, standby, clicks, click_reads, secret })
     }
 
     /// Fails once another instance has been restored over this one. Its codes are filed under other keys, so a

@@ -255,3 +255,21 @@ async fn an_empty_cursor_is_the_first_page_of_every_list() {
     }
     app.admin().get("/links?all=true").await.problem(400, "unknown_field");
 }
+
+#[tokio::test]
+async fn a_search_keeps_its_order_across_parts_of_the_index_whose_dates_overlap() {
+    let app = App::start().await;
+    for part in 0..3 {
+        let row = |n| format!("example.com/wanted,w-{0:02},2020-01-{0:02}\n", 1 + n * 3 + (part + 1) % 3);
+        crate::import::import(&app, format!("url,code,created\n{}", (0..5).map(row).collect::<String>()))
+            .await;
+        app.database.run("UPDATE instance SET next_link_id = next_link_id + 200000").await;
+    }
+    let filler = |n| json!({"url": "https://example.com/", "code": format!("f-{n}")});
+    app.admin().links((0..900).map(filler)).await;
+    wait_until_indexed(&app).await;
+    let expected: Vec<String> = (1..=15).rev().map(|day| format!("w-{day:02}")).collect();
+    for limit in [1, 4, 50] {
+        assert_eq!(codes(&app, &format!("q=want&limit={limit}")).await, expected);
+    }
+}

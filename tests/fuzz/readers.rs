@@ -122,7 +122,9 @@ async fn import(service: &Arc<Service>, input: &[u8]) {
 fn block(input: &[u8]) {
     if let Ok(batch) = Batch::unpack(vec![input.to_vec()]) {
         let people = batch.people();
-        batch.rows.iter().for_each(|row| drop(std::hint::black_box((batch.lines(row), people(row)))));
+        std::hint::black_box(
+            batch.rows.iter().map(|row| (batch.lines(row), people(row))).collect::<Vec<_>>(),
+        );
     }
     let _ = Ledger::entries(&[(0, input.to_vec())]);
 }

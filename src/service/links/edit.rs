@@ -134,7 +134,7 @@ impl Service {
 
     /// In small transactions, so that other writes get their turn.
     async fn delete_matching(&self, filter: &Filter) -> Result<u64> {
-        const AT_ONCE: usize = 1000;
+        const AT_ONCE: usize = 250;
         let (mut deleted, mut below) = (0, Some(i64::MAX));
         while let Some(before) = below {
             let found = self.store.list(filter, before, AT_ONCE).await?;

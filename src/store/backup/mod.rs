@@ -11,6 +11,7 @@ use std::path::Path;
 use self::rows::Digest;
 pub use self::tables::{Table, tables};
 use super::db::{Conn, Db, Engine, params};
+use super::links::EMPTY_THE_INDEX;
 use super::{IfMissing, Store, migrate};
 use crate::domain::{Error, Result};
 
@@ -131,11 +132,7 @@ impl Store {
             let raise = format!("UPDATE instance SET {counter} = ? WHERE {counter} < ?");
             to.main.execute(&raise, params![floor, floor]).await?;
         }
-        to.main
-            .script(
-                "DELETE FROM link_words; DELETE FROM link_counts; UPDATE instance SET indexed_through = 0",
-            )
-            .await?;
+        to.main.script(EMPTY_THE_INDEX).await?;
         if self.engine() == Engine::Postgres {
             let names: Vec<&str> = digests.iter().map(|(name, _)| name.as_str()).collect();
             to.main.script(&format!("ANALYZE {}", names.join(", "))).await?;

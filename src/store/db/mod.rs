@@ -115,8 +115,7 @@ impl Conn {
     }
 
     pub async fn all<T: FromRow>(&mut self, sql: &str, params: Vec<Param>) -> Result<Vec<T>> {
-        let rows = either!(self, conn => conn.query(sql, params).await)?;
-        rows.into_iter().map(|mut row| T::from_row(&mut row)).collect()
+        either!(self, conn => conn.query(sql, params).await)
     }
 
     pub async fn optional<T: FromRow>(&mut self, sql: &str, params: Vec<Param>) -> Result<Option<T>> {

@@ -1,22 +1,26 @@
 //! PostgreSQL, with no session state: statements are unnamed and settings are local to a transaction.
 
 use std::fmt::Write as _;
+use std::future::ready;
 use std::time::Duration;
 
 use deadpool_postgres::{Manager, Object, PoolError, Runtime};
+use futures_util::TryStreamExt;
 use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::{Access, Cell, Param, REFUSED, Row, placeholders};
+use super::{Access, Cell, FromRow, Param, REFUSED, Row, placeholders};
 use crate::domain::{Error, Kind, Result};
 
 const CONNECT_WAIT: Duration = Duration::from_secs(2);
 const QUEUE_WAIT: Duration = Duration::from_secs(5);
 
-/// The limits keep a node that froze inside a transaction from holding up the others.
+/// The limits keep a node that froze inside a transaction from holding up the others. Left to itself, the planner
+/// would scan a whole table to check a few thousand keys, and compile the statement first.
 const BEGIN_WRITE: &str =
-    "BEGIN; SET LOCAL lock_timeout = '8s'; SET LOCAL idle_in_transaction_session_timeout = '5s'";
-const BEGIN_SNAPSHOT: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
+    "BEGIN; SET LOCAL lock_timeout = '8s'; SET LOCAL idle_in_transaction_session_timeout = '5s';
+                           SET LOCAL enable_seqscan = off; SET LOCAL jit = off";
+const BEGIN_SNAPSHOT: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL jit = off";
 
 pub struct Pool {
     config: tokio_postgres::Config,
@@ -85,17 +89,22 @@ impl Conn {
         self.client.as_ref().expect("held until dropped")
     }
 
-    fn finish<T>(&mut self, result: Result<T, tokio_postgres::Error>) -> Result<T> {
-        let result = result.map_err(Error::from);
+    fn finish<T>(&mut self, result: Result<T, impl Into<Error>>) -> Result<T> {
+        let result = result.map_err(Into::into);
         // After a failover the connection may lead to a server that no longer takes writes.
         self.busy = result.as_ref().is_err_and(|error| error.kind == Kind::Unavailable);
         result
     }
 
-    pub async fn query(&mut self, sql: &str, params: Vec<Param>) -> Result<Vec<Row>> {
-        let bound: Vec<Bound> = params.into_iter().map(bind).collect();
-        let result = self.start().query_typed(&dialect(sql), &borrow(&bound)).await;
-        self.finish(result)?.iter().map(cells).collect()
+    pub async fn query<T: FromRow>(&mut self, sql: &str, params: Vec<Param>) -> Result<Vec<T>> {
+        let (client, mut row) = (self.start(), Row::default());
+        let read = async {
+            let rows = client.query_typed_raw(&dialect(sql), params.into_iter().map(bind)).await?;
+            let mut convert = |from: tokio_postgres::Row| row.read((0..from.len()).map(|at| cell(&from, at)));
+            rows.err_into().and_then(|from| ready(convert(from))).try_collect().await
+        };
+        let result: Result<_> = read.await;
+        self.finish(result)
     }
 
     pub async fn execute(&mut self, sql: &str, params: Vec<Param>) -> Result<u64> {
@@ -183,18 +192,15 @@ fn borrow(bound: &[Bound]) -> Vec<(&(dyn ToSql + Sync), Type)> {
     bound.iter().map(|(value, kind)| (&**value as &(dyn ToSql + Sync), kind.clone())).collect()
 }
 
-fn cells(row: &tokio_postgres::Row) -> Result<Row> {
-    let cell = |(at, column): (usize, &tokio_postgres::Column)| {
-        let value = match *column.type_() {
-            Type::INT8 => row.try_get::<_, Option<i64>>(at)?.map(Cell::Int),
-            Type::INT4 => row.try_get::<_, Option<i32>>(at)?.map(|value| Cell::Int(value.into())),
-            Type::BOOL => row.try_get::<_, Option<bool>>(at)?.map(|value| Cell::Int(value.into())),
-            Type::BYTEA => row.try_get::<_, Option<Vec<u8>>>(at)?.map(Cell::Blob),
-            _ => row.try_get::<_, Option<String>>(at)?.map(Cell::Text),
-        };
-        Ok(value.unwrap_or(Cell::Null))
+fn cell(row: &tokio_postgres::Row, at: usize) -> Result<Cell> {
+    let value = match *row.columns()[at].type_() {
+        Type::INT8 => row.try_get::<_, Option<i64>>(at)?.map(Cell::Int),
+        Type::INT4 => row.try_get::<_, Option<i32>>(at)?.map(|value| Cell::Int(value.into())),
+        Type::BOOL => row.try_get::<_, Option<bool>>(at)?.map(|value| Cell::Int(value.into())),
+        Type::BYTEA => row.try_get::<_, Option<Vec<u8>>>(at)?.map(Cell::Blob),
+        _ => row.try_get::<_, Option<String>>(at)?.map(Cell::Text),
     };
-    Ok(Row(row.columns().iter().enumerate().map(cell).collect::<Result<Vec<Cell>>>()?.into_iter()))
+    Ok(value.unwrap_or(Cell::Null))
 }
 
 /// Whether waiting won't help: a wrong user, password, database or certificate.

@@ -10,7 +10,7 @@ use rusqlite::types::{Value, ValueRef};
 use rusqlite::{Connection, ErrorCode, Statement};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::{Access, Cell, Param, Row, placeholders};
+use super::{Access, Cell, FromRow, Param, Row, placeholders};
 use crate::domain::{Error, Result};
 
 /// How long a write waits for another process's lock before it answers 503.
@@ -108,32 +108,28 @@ impl Conn {
     /// Runs `work` on a thread that may block.
     pub async fn run<T: Send + 'static>(
         &mut self,
-        work: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
+        work: impl FnOnce(&Connection) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let mut lease = self.0.take().ok_or_else(|| Error::internal("an interrupted connection was used"))?;
         let task = tokio::task::spawn_blocking(move || {
             let connection = lease.connection.as_ref().expect("held until dropped");
             let begun = lease.begin.map_or(Ok(0), |begin| connection.prepare_cached(begin)?.raw_execute());
             lease.begin = lease.begin.filter(|_| begun.is_err());
-            (begun.and_then(|_| work(connection)), lease)
+            (begun.map_err(Error::from).and_then(|_| work(connection)), lease)
         });
         let (result, lease) = task.await.map_err(Error::internal)?;
         self.0 = Some(lease);
-        Ok(result?)
+        result
     }
 
-    pub async fn query(&mut self, sql: &str, params: Vec<Param>) -> Result<Vec<Row>> {
+    pub async fn query<T: FromRow>(&mut self, sql: &str, params: Vec<Param>) -> Result<Vec<T>> {
         let sql = dialect(sql);
         self.run(move |connection| {
             let mut statement = connection.prepare_cached(&sql)?;
             bind(&mut statement, params)?;
-            let columns = statement.column_count();
-            let cells = |row: &rusqlite::Row| {
-                let cells: rusqlite::Result<Vec<Cell>> =
-                    (0..columns).map(|at| row.get_ref(at).map(Cell::from)).collect();
-                Ok(Row(cells?.into_iter()))
-            };
-            statement.raw_query().mapped(cells).collect()
+            let (columns, mut row) = (statement.column_count(), Row::default());
+            let read = |from: &rusqlite::Row| row.read((0..columns).map(|at| Ok(from.get_ref(at)?.into())));
+            statement.raw_query().and_then(read).collect()
         })
         .await
     }
@@ -160,7 +156,7 @@ impl Conn {
 
     pub async fn script(&mut self, sql: &str) -> Result<()> {
         let sql = sql.to_owned();
-        self.run(move |connection| connection.execute_batch(&sql)).await
+        self.run(move |connection| Ok(connection.execute_batch(&sql)?)).await
     }
 
     pub async fn commit(&mut self) -> Result<()> {

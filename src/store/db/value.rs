@@ -1,5 +1,7 @@
 //! Values on their way into a statement and out of a row.
 
+use std::collections::VecDeque;
+
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -24,23 +26,33 @@ pub enum Cell {
 }
 
 /// A row whose columns are taken in order.
-pub struct Row(pub(super) std::vec::IntoIter<Cell>);
+#[derive(Default)]
+pub struct Row(VecDeque<Cell>);
 
 /// A value kept in a text column as JSON.
 pub struct Json<T>(pub T);
 
-pub trait FromCell: Sized {
+pub trait FromCell: Sized + Send + 'static {
     fn from_cell(cell: Cell) -> Option<Self>;
 }
 
-pub trait FromRow: Sized {
+pub trait FromRow: Sized + Send + 'static {
     fn from_row(row: &mut Row) -> Result<Self>;
 }
 
 impl Row {
+    /// Converts one row of a result. Doing so as each arrives keeps a long result small.
+    pub(super) fn read<T: FromRow>(&mut self, cells: impl Iterator<Item = Result<Cell>>) -> Result<T> {
+        self.0.clear();
+        for cell in cells {
+            self.0.push_back(cell?);
+        }
+        T::from_row(self)
+    }
+
     pub fn column<T: FromCell>(&mut self) -> Result<T> {
         let wrong = || Error::internal(format_args!("a column is not a {}", std::any::type_name::<T>()));
-        self.0.next().and_then(T::from_cell).ok_or_else(wrong)
+        self.0.pop_front().and_then(T::from_cell).ok_or_else(wrong)
     }
 }
 
@@ -145,7 +157,7 @@ impl<T: FromCell> FromCell for Option<T> {
     }
 }
 
-impl<T: DeserializeOwned> FromCell for Json<T> {
+impl<T: DeserializeOwned + Send + 'static> FromCell for Json<T> {
     fn from_cell(cell: Cell) -> Option<Self> {
         serde_json::from_str(&String::from_cell(cell)?).ok().map(Json)
     }

@@ -1,5 +1,7 @@
 //! The word index behind search and `reuse`. New links enter it later, in batches; until then they are "the tail".
 
+use std::collections::BTreeMap;
+
 use super::LINK;
 use crate::domain::link::Link;
 use crate::domain::target::Target;
@@ -8,6 +10,9 @@ use crate::store::db::{Conn, Engine, Param, params};
 use crate::store::{Store, Write};
 
 const INTO_WORDS: &str = "link_words (rowid, words)";
+
+/// Makes every link part of the tail again.
+pub(in crate::store) const EMPTY_THE_INDEX: &str = "DELETE FROM link_words; DELETE FROM link_parts; DELETE FROM link_counts; UPDATE instance SET indexed_through = 0";
 
 pub(super) enum Wanted<'a> {
     AllPrefixes(&'a [String]),
@@ -36,6 +41,29 @@ pub(super) async fn find(conn: &mut Conn, wanted: Wanted<'_>, before: i64, limit
     conn.all(sql, params![query.join(joiner), before, limit]).await
 }
 
+/// The parts that may hold sort keys below `before`, each with its highest, in falling order of that.
+pub(super) async fn parts(conn: &mut Conn, workspace: WorkspaceId, before: i64) -> Result<Vec<(i64, i64)>> {
+    let sql = "SELECT part, last_key FROM link_parts WHERE workspace_id = ? AND first_key < ? ORDER BY last_key DESC";
+    conn.all(sql, params![workspace, before]).await
+}
+
+async fn widen_parts(tx: &mut Conn, links: &[Link]) -> Result<()> {
+    const WIDEN: &str = "ON CONFLICT (workspace_id, part) DO UPDATE SET
+        first_key = CASE WHEN excluded.first_key < p.first_key THEN excluded.first_key ELSE p.first_key END,
+        last_key = CASE WHEN excluded.last_key > p.last_key THEN excluded.last_key ELSE p.last_key END";
+    let mut spans = BTreeMap::new();
+    for link in links {
+        let key = link.sort_key();
+        let (first, last) = spans.entry((link.workspace, search::part_of(link.id))).or_insert((key, key));
+        (*first, *last) = (key.min(*first), key.max(*last));
+    }
+    let rows =
+        spans.into_iter().map(|((workspace, part), (first, last))| params![workspace, part, first, last]);
+    tx.insert("link_parts AS p (workspace_id, part, first_key, last_key)", WIDEN, rows.collect())
+        .await
+        .map(drop)
+}
+
 fn word_row(link: &Link) -> Vec<Param> {
     params![link.sort_key(), search::document(link)]
 }
@@ -55,6 +83,7 @@ impl Store {
         let sql = format!("SELECT {LINK} FROM links l WHERE l.id > ? ORDER BY l.id LIMIT ?");
         let mut links: Vec<Link> = write.tx.all(&sql, params![write.indexed_through, most]).await?;
         let through = links.get(most - 1).map_or(write.next_link.0 - 1, |last| last.id.0);
+        widen_parts(&mut write.tx, &links).await?;
         write.count(&links.iter().collect::<Vec<_>>(), 1).await?;
         let rows = tokio::task::spawn_blocking(move || {
             // SQLite starts a new segment whenever a rowid is lower than the last.

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use super::LINK;
 use super::index::{self, Wanted};
 use crate::domain::link::{ID_IN_SORT_KEY, Link, Status, sort_key_at};
-use crate::domain::search::Query;
+use crate::domain::search::{self, Query};
 use crate::domain::{DomainId, Error, LinkId, Result, Slot, Time, WorkspaceId};
 use crate::store::db::{Conn, Engine, Param, params};
 use crate::store::{Store, Write};
@@ -176,19 +176,12 @@ impl Filter {
                 break sample;
             }
         };
-        let terms = query.terms(self.workspace, &sample);
-        if terms.is_empty() {
+        let words = query.telling_words(&sample);
+        if words.is_empty() {
             return Ok(found);
         }
 
-        let mut older = Vec::new();
-        let (mut below, mut step) = (Some(before), 2 * limit);
-        while let Some(before) = below.filter(|_| older.len() < limit) {
-            let keys = index::find(conn, Wanted::AllPrefixes(&terms), before, step).await?;
-            below = keys.get(step - 1).copied();
-            older.extend(self.searched(self.select(conn, Path::Keys(keys)).await?).await?);
-            step = (step * 8).min(20_000);
-        }
+        let mut older = self.search_index(conn, &words, before, limit).await?;
         let (mut after, end): (LinkId, LinkId) =
             conn.one("SELECT indexed_through, next_link_id FROM instance", params![]).await?;
         while after.0 + 1 < end.0 {
@@ -198,6 +191,34 @@ impl Filter {
             after = through;
         }
         found.extend(older);
+        Ok(found)
+    }
+
+    async fn search_index(
+        &self,
+        conn: &mut Conn,
+        words: &[&str],
+        before: i64,
+        limit: usize,
+    ) -> Result<Vec<Link>> {
+        let mut found: Vec<Link> = Vec::new();
+        for (part, last_key) in index::parts(conn, self.workspace, before).await? {
+            let terms: Vec<String> =
+                words.iter().map(|word| search::term(self.workspace, part, word)).collect();
+            let (mut below, mut step) = (Some(before.min(last_key + 1)), 2 * limit);
+            // Once the page is full, only links newer than its last can change it.
+            while let Some(from) =
+                below.filter(|&from| found.get(limit - 1).is_none_or(|last| last.sort_key() < from - 1))
+            {
+                let keys = index::find(conn, Wanted::AllPrefixes(&terms), from, step).await?;
+                below = keys.get(step - 1).copied();
+                if !keys.is_empty() {
+                    found.extend(self.searched(self.select(conn, Path::Keys(keys)).await?).await?);
+                    keep_newest(&mut found, before, limit);
+                }
+                step = (step * 8).min(20_000);
+            }
+        }
         Ok(found)
     }
 }

@@ -8,6 +8,7 @@ mod lookup;
 mod reply;
 mod transfer;
 
+pub(super) use self::index::EMPTY_THE_INDEX;
 pub use self::list::Filter;
 pub(super) use self::list::{NOT_USED_UP, unexpired};
 pub use self::lookup::{Lookup, SlotKind, Tier};
