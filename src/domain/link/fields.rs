@@ -18,14 +18,14 @@ pub const MAX_ALIASES: usize = 100;
 
 /// Declares the fields as `Option<Option<T>>`: absent keeps a value, and `null` clears it.
 macro_rules! link_fields {
-    ($($(#[doc = $doc:literal])* $name:ident: $type:ty,)*) => {
+    ($($(#[doc = $doc:literal])* $name:ident: $type:ty $(where ($($limit:tt)*))?,)*) => {
         #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
         #[serde(deny_unknown_fields, rename_all = "camelCase")]
         pub struct LinkFields {
             $(
                 $(#[doc = $doc])*
                 #[serde(default, with = "double_option", skip_serializing_if = "Option::is_none")]
-                #[schema(value_type = Option<$type>)]
+                #[schema(value_type = Option<$type> $(, $($limit)*)?)]
                 pub $name: Option<Option<$type>>,
             )*
             /// The hash of `password`, which is too slow to make here. Only this is read.
@@ -43,7 +43,7 @@ link_fields! {
     /// How to generate the code.
     style: Style,
     /// The length of a `random` code, from 8 to 32.
-    length: u32,
+    length: u32 where (minimum = 8, maximum = 32),
     /// A custom domain. It can't be changed later.
     domain: String,
     /// Return the workspace's working link for this target, if it has one.
@@ -62,18 +62,18 @@ link_fields! {
     /// Append what follows the code to the target's path.
     forward_path: bool,
     /// 301, 302, 307 or 308. The default is 302.
-    redirect_status: u16,
+    redirect_status: u16 where (minimum = 301, maximum = 308),
     /// How long browsers may keep a 301 or 308. The default is 90.
-    cache_seconds: u32,
+    cache_seconds: u32 where (maximum = 31536000),
     /// Visitors must enter it. It is never returned.
-    password: String,
-    max_clicks: u32,
+    password: String where (min_length = 1, max_length = 1024),
+    max_clicks: u32 where (minimum = 1),
     /// Ask visitors to press a button first. True by default when `maxClicks` is 1.
     confirm: bool,
     /// The first rule whose conditions all hold chooses the target.
-    rules: Vec<Rule>,
+    rules: Vec<Rule> where (max_items = 50),
     /// A weighted split, used when no rule holds.
-    variants: Vec<Variant>,
+    variants: Vec<Variant> where (max_items = 20),
 }
 
 /// What the fields are checked against.

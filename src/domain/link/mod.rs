@@ -8,7 +8,7 @@ mod view;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-pub use self::fields::{LinkFields, MAX_ALIASES, MAX_TAG_CHARS, MAX_TAGS, MAX_TITLE_CHARS, Rules, parse_tag};
+pub use self::fields::{LinkFields, MAX_ALIASES, MAX_TITLE_CHARS, Rules, parse_tag};
 pub use self::history::{Change, Revision, changes};
 pub use self::terms::{Conditions, Rule, Terms, Variant};
 pub use self::view::LinkView;

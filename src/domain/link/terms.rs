@@ -95,6 +95,7 @@ pub struct Conditions {
 pub struct Variant {
     #[schema(value_type = String)]
     pub url: Target,
+    #[schema(minimum = 1, maximum = 1000000)]
     pub weight: u32,
 }
 
