@@ -13,6 +13,7 @@ const MOST_WITNESSES: usize = 10_000;
 pub struct Known {
     /// Every entry up to here has been applied.
     pub mark: Mark,
+    pub last_applied: Option<Mark>,
     /// Every change above this position is in the stamps.
     floor: i64,
     /// The tokens of the entries up to `mark`, latest first. Empty if no copy can come from elsewhere.
@@ -33,6 +34,7 @@ impl Known {
         changes.iter().for_each(|(position, slots)| raise(&mut changed_at, slots, *position));
         Self {
             mark,
+            last_applied: None,
             floor,
             tokens: tokens.into(),
             changed_at,

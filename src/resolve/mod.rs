@@ -105,8 +105,11 @@ impl Resolver {
         if entry.touches(Area::Site) { self.catch_up().await } else { Ok(()) }
     }
 
-    /// Applying an entry twice does no harm.
+    /// An entry of this process comes twice. That does no harm, but an import's are long.
     fn apply(&self, known: &mut Known, entry: &Entry) {
+        if known.last_applied.replace(entry.mark) == Some(entry.mark) {
+            return;
+        }
         known.stamp(entry);
         self.filter.add(&entry.added);
         entry.added.iter().chain(&entry.changed).for_each(|&slot: &Slot| self.cache.remove(slot));

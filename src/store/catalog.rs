@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Store;
-use super::db::{Param, params};
+use super::db::{Conn, Param, params};
 use super::links::{Filter, LINK, NOT_USED_UP, unexpired};
 use crate::domain::catalog::{Catalog, Order};
 use crate::domain::link::Link;
@@ -13,6 +13,8 @@ use crate::domain::{LinkId, Result};
 pub struct Matching {
     from: String,
     params: Vec<Param>,
+    /// They are named by id, so finding them costs less than what the workspace holds.
+    are_named: bool,
 }
 
 impl Matching {
@@ -39,7 +41,8 @@ impl Matching {
             }
         }
         // The `+` keeps both engines from walking the workspace in order, in search of the few that were found.
-        let by_id = if found.is_some() { "+" } else { "" };
+        let are_named = found.is_some();
+        let by_id = if are_named { "+" } else { "" };
         if let Some(found) = found {
             conditions.push(Some("l.id IN [?]".into()));
             params.push(found[..].into());
@@ -49,14 +52,19 @@ impl Matching {
         Self {
             from: format!("links l WHERE {by_id}l.workspace_id = {}{conditions}", filter.workspace.0),
             params,
+            are_named,
         }
     }
 }
 
 impl Store {
+    async fn conn_for(&self, links: &Matching) -> Result<Conn> {
+        if links.are_named { self.links.walk().await } else { self.links.read().await }
+    }
+
     pub async fn count_matching(&self, links: &Matching) -> Result<u64> {
         let sql = format!("SELECT count(*) FROM {}", links.from);
-        Ok(self.links.read().await?.one::<i64>(&sql, links.params.clone()).await? as u64)
+        Ok(self.conn_for(links).await?.one::<i64>(&sql, links.params.clone()).await? as u64)
     }
 
     /// The links at these positions. Clicks are kept elsewhere, so that order is not for here.
@@ -78,7 +86,7 @@ impl Store {
         let sql = format!(
             "SELECT {LINK} FROM {from} ORDER BY {first} l.sort_key {way} LIMIT {limit} OFFSET {start}"
         );
-        self.links.read().await?.all(&sql, links.params.clone()).await
+        self.conn_for(links).await?.all(&sql, links.params.clone()).await
     }
 
     /// Up to `limit` sort keys after `after`, in order.
@@ -87,6 +95,6 @@ impl Store {
             "SELECT l.sort_key FROM {} AND l.sort_key > ? ORDER BY l.sort_key LIMIT {limit}",
             links.from
         );
-        self.links.read().await?.all(&sql, [links.params.clone(), params![after]].concat()).await
+        self.conn_for(links).await?.all(&sql, [links.params.clone(), params![after]].concat()).await
     }
 }

@@ -155,3 +155,14 @@ async fn any_origin_may_call_with_a_key_but_none_with_cookies() {
         assert_eq!(page.post(path, json!({})).await.header("access-control-allow-origin"), "*");
     }
 }
+
+#[tokio::test]
+async fn a_batch_that_could_never_fit_the_limit_says_how_many_would() {
+    let app = App::with(&[("ALLOW_ANONYMOUS", "true")]).await;
+    let batch = |count| {
+        app.anonymous()
+            .post("/links/batch", json!({"links": vec![json!({"url": "https://example.com/"}); count]}))
+    };
+    assert!(batch(21).await.problem(429, "rate_limited").contains("at most 20"));
+    batch(20).await.expect(200);
+}

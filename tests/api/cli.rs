@@ -260,3 +260,14 @@ async fn domains_are_added_listed_and_removed() {
     assert_eq!(json_of(typed(&app, "domain list --json")), json!([]));
     fails(typed(&app, "domain remove other.example"), 5);
 }
+
+#[tokio::test]
+async fn a_qr_code_is_saved_in_the_format_of_its_ending() {
+    let app = App::start().await;
+    app.link_to("a", "https://example.com/").await;
+    for (file, start) in [("a.PNG", &b"\x89PNG"[..]), ("a.svg", b"<svg")] {
+        succeeds(typed(&app, &format!("qr a -o {file}")));
+        assert!(std::fs::read(app.database.folder().join(file)).unwrap().starts_with(start));
+    }
+    assert!(fails(typed(&app, "qr a -o a.gif"), 1).contains(".svg or .png"));
+}

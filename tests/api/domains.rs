@@ -130,3 +130,12 @@ async fn a_new_domain_is_known_on_another_node_when_it_is_acknowledged() {
     one.admin().post("/domains", json!({"name": HOST})).await.expect(201);
     other.visit("a").header("host", HOST).await.expect(404);
 }
+
+#[tokio::test]
+async fn a_domain_cannot_redirect_to_itself() {
+    let app = App::start().await;
+    for field in ["rootRedirect", "notFoundRedirect"] {
+        let fields = json!({"name": "loop.example", field: "https://loop.example/"});
+        app.admin().post("/domains", fields).await.problem(400, "target_loop");
+    }
+}

@@ -216,3 +216,20 @@ async fn the_filter_lets_every_kind_of_code_through_whether_loaded_or_added() {
         eventually("the filter is loaded", async || app.logged("the filter is loaded").is_some()).await;
     }
 }
+
+#[tokio::test]
+async fn a_filter_that_fills_up_is_replaced_without_denying_a_link() {
+    let app = App::with(&[("LOG_LEVEL", "debug")]).await;
+    let loads = || app.log().matches("the filter is loaded").count();
+    eventually("the filter is loaded", async || loads() == 1).await;
+    // A custom code takes two entries, and a new filter has room for 100,000.
+    for round in 0..6 {
+        let rows: String = (0..9000).map(|n| format!("example.com,c{round}-{n}\n")).collect();
+        crate::import::import(&app, format!("url,code\n{rows}")).await;
+        app.visit(&format!("c{round}-8999")).await.location();
+    }
+    eventually("a larger one is loaded", async || loads() == 2).await;
+    for n in (0..9000).step_by(100) {
+        app.visit(&format!("C{}-{n}", n / 100 % 6)).await.location();
+    }
+}

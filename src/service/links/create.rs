@@ -65,7 +65,7 @@ impl Service {
             if let Ok((link, Some(password))) = &mut entry {
                 link.content.terms.password_hash = Some(self.passwords.hash(password).await?);
             }
-            links.push(entry.map(|(link, _)| link));
+            links.push(entry.map(|(link, _)| link.into()));
         }
         let outcomes = self.store_links(links, reply_key).await?;
         self.spread_codes(&outcomes.iter().filter_map(Outcome::created).collect::<Vec<_>>()).await;

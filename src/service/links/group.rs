@@ -1,5 +1,6 @@
 //! Group commit: creations that arrive together share one transaction and one sync of the disk.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use tokio::sync::{mpsc, oneshot};
@@ -21,7 +22,7 @@ const GROUP_WAIT: Duration = Duration::from_secs(15);
 pub struct Creations(mpsc::Sender<Job>);
 
 pub struct Job {
-    links: Vec<Result<NewLink>>,
+    links: Vec<Result<Arc<NewLink>>>,
     reply_key: Option<ReplyKey>,
     queued_at: Instant,
     done: oneshot::Sender<Result<Vec<Outcome>>>,
@@ -38,7 +39,7 @@ impl Service {
     /// Stores checked links in one transaction, and gives an outcome for each entry in order.
     pub(in crate::service) async fn store_links(
         &self,
-        links: Vec<Result<NewLink>>,
+        links: Vec<Result<Arc<NewLink>>>,
         reply_key: Option<ReplyKey>,
     ) -> Result<Vec<Outcome>> {
         if links.iter().all(Result::is_err) {
@@ -118,7 +119,8 @@ impl Service {
         numbers.keep_only(write.epoch());
         let mut placement =
             Placement::new(self.secret(), &site, self.config.code_alphabet, numbers, write.next_link(), now);
-        let links: Vec<&NewLink> = group.iter().flat_map(|job| job.links.iter().flatten()).collect();
+        let links: Vec<&NewLink> =
+            group.iter().flat_map(|job| job.links.iter().flatten().map(Arc::as_ref)).collect();
         let Some(first_codes) = placement.read_ahead(&mut write, &links).await? else { return Ok(None) };
         let mut first_codes = first_codes.into_iter();
 

@@ -29,7 +29,7 @@ pub struct Wanted {
     pub old_short_url: String,
     /// Each alias, with its old short URL.
     pub old_aliases: Vec<(String, String)>,
-    pub link: Box<NewLink>,
+    pub link: Arc<NewLink>,
     /// For a row that had no code, how many of those derived for it were taken.
     pub clashes: Option<usize>,
     /// They hold only if the link is created.
@@ -138,7 +138,7 @@ impl Checker {
         domain: DomainId,
         names: Vec<Name>,
         imported: Imported,
-    ) -> Result<Box<NewLink>> {
+    ) -> Result<Arc<NewLink>> {
         if let Some(Some(hash)) = &fields.password_hash {
             password::check_imported(hash)?;
         }
@@ -152,7 +152,7 @@ impl Checker {
         if needs_code {
             link.naming = Naming::Custom(self.service.derive_code(&link, 0));
         }
-        Ok(Box::new(link))
+        Ok(Arc::new(link))
     }
 
     /// This site's own base path is no part of a code.

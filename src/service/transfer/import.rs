@@ -31,7 +31,7 @@ const PIECE_BYTES: usize = 256 << 10;
 /// Imported codes land all over two indexes, and SQLite writes each page that a transaction touches twice. So
 /// it gains from large batches, which share pages, and PostgreSQL would only keep other writers waiting.
 fn pieces_in_a_batch(engine: Engine) -> usize {
-    if engine == Engine::Sqlite { 14 } else { 4 }
+    if engine == Engine::Sqlite { 22 } else { 4 }
 }
 
 const RUNNING_AT_ONCE: usize = 2;

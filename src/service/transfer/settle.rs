@@ -41,14 +41,15 @@ impl Wanted {
             let found = self.old_aliases.iter().find(|(alias, _)| alias == code.as_str());
             found.map_or(code.as_str(), |(_, url)| url).to_owned()
         };
-        self.link.content.aliases.retain(|alias| alias != code);
-        if code != code_of(&self.link) {
+        let link = Arc::make_mut(&mut self.link);
+        link.content.aliases.retain(|alias| alias != code);
+        if code != code_of(link) {
             return old(code);
         }
-        let next = self.link.content.aliases.remove(0);
+        let next = link.content.aliases.remove(0);
         let given_up = std::mem::replace(&mut self.old_short_url, old(&next));
-        self.link.naming = Naming::Custom(next);
-        self.link.imported.iter_mut().for_each(|imported| imported.case_sensitive = false);
+        link.naming = Naming::Custom(next);
+        link.imported.iter_mut().for_each(|imported| imported.case_sensitive = false);
         given_up
     }
 }
@@ -80,7 +81,7 @@ impl Settlement {
             .collect();
         let mut lost = Vec::new();
         while !open.is_empty() {
-            let links: Vec<&NewLink> = open.iter().map(|(wanted, _)| &*wanted.link).collect();
+            let links: Vec<&Arc<NewLink>> = open.iter().map(|(wanted, _)| &wanted.link).collect();
             let mut results = self.attempt(&links).await?.into_iter();
             open.retain_mut(|(wanted, fate)| {
                 **fate = results.next().unwrap_or(Fate::Created);
@@ -90,7 +91,10 @@ impl Settlement {
                         let url = wanted.link.content.target.as_str().to_owned();
                         lost.push((wanted.line, failure(wanted.line, old_short_url, url, error.detail)));
                     } else {
-                        wanted.link.imported.iter_mut().for_each(|imported| imported.clicks = 0);
+                        Arc::make_mut(&mut wanted.link)
+                            .imported
+                            .iter_mut()
+                            .for_each(|imported| imported.clicks = 0);
                         wanted.warnings.push(format!(
                             "The code {} already leads to this target, so the row's other codes are a \
                              separate link, without its click total",
@@ -106,7 +110,8 @@ impl Settlement {
                     return false;
                 };
                 wanted.clashes = Some(clashes + 1);
-                wanted.link.naming = Naming::Custom(self.service.derive_code(&wanted.link, clashes + 1));
+                Arc::make_mut(&mut wanted.link).naming =
+                    Naming::Custom(self.service.derive_code(&wanted.link, clashes + 1));
                 true
             });
         }
@@ -154,7 +159,7 @@ impl Settlement {
         }
     }
 
-    async fn attempt(&mut self, links: &[&NewLink]) -> Result<Vec<Fate>> {
+    async fn attempt(&mut self, links: &[&Arc<NewLink>]) -> Result<Vec<Fate>> {
         let service = &self.service;
         let clashes = match &mut self.rehearsal {
             Some(rehearsal) => service.rehearse(rehearsal, links).await?,
@@ -173,7 +178,7 @@ impl Settlement {
         let holders =
             if holders.is_empty() { Vec::new() } else { service.store.links_by_id(&holders).await? };
         let holders: HashMap<LinkId, Link> = holders.into_iter().map(|link| (link.id, link)).collect();
-        let fate = |(wanted, clash): (&&NewLink, Option<Clash>)| {
+        let fate = |(wanted, clash): (&&Arc<NewLink>, Option<Clash>)| {
             let Some(Clash { mut error, code, holder }) = clash else { return Fate::Created };
             // The link can do without that code if it has another.
             let spare = codes_of(wanted).any(|other| *other != code).then_some(code);
@@ -202,7 +207,11 @@ impl Settlement {
 
 impl Service {
     /// Puts the links before the same ledger as storing them would.
-    async fn rehearse(&self, rehearsal: &mut Rehearsal, links: &[&NewLink]) -> Result<Vec<Option<Clash>>> {
+    async fn rehearse(
+        &self,
+        rehearsal: &mut Rehearsal,
+        links: &[&Arc<NewLink>],
+    ) -> Result<Vec<Option<Clash>>> {
         let claims: Vec<Vec<Claim>> =
             links.iter().map(|link| Claim::all_of(link, code_of(link).clone(), LinkId(0))).collect();
         let (all, mut ledger) = (claims.concat(), Ledger::new(self.secret()));

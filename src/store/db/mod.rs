@@ -45,6 +45,7 @@ pub enum Conn {
 pub enum Access {
     Single,
     Snapshot,
+    Walk,
     Write,
 }
 
@@ -91,6 +92,12 @@ impl Db {
     /// For reading; every statement sees the same commit.
     pub async fn snapshot(&self) -> Result<Conn> {
         self.connect(Access::Snapshot).await
+    }
+
+    /// A snapshot for statements that are written to walk an index, in its order. After a bulk load, and until it
+    /// has analysed the table again, PostgreSQL would rather read and sort all of it.
+    pub async fn walk(&self) -> Result<Conn> {
+        self.connect(Access::Walk).await
     }
 
     /// Begins a transaction. SQLite runs one at a time; on PostgreSQL, lock a row to the same end.

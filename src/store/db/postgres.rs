@@ -21,6 +21,9 @@ const BEGIN_WRITE: &str =
     "BEGIN; SET LOCAL lock_timeout = '8s'; SET LOCAL idle_in_transaction_session_timeout = '5s';
                            SET LOCAL enable_seqscan = off; SET LOCAL jit = off";
 const BEGIN_SNAPSHOT: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL jit = off";
+const ONLY_INDEXES: &str =
+    "SET LOCAL enable_seqscan = off; SET LOCAL enable_sort = off; SET LOCAL enable_hashjoin = off;
+                            SET LOCAL enable_mergejoin = off; SET LOCAL max_parallel_workers_per_gather = 0";
 
 pub struct Pool {
     config: tokio_postgres::Config,
@@ -77,6 +80,7 @@ impl Pool {
         match access {
             Access::Single => {}
             Access::Snapshot => conn.script(BEGIN_SNAPSHOT).await?,
+            Access::Walk => conn.script(&format!("{BEGIN_SNAPSHOT}; {ONLY_INDEXES}")).await?,
             Access::Write => conn.script(BEGIN_WRITE).await?,
         }
         Ok(conn)

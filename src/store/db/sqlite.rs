@@ -78,7 +78,7 @@ impl Pool {
     pub async fn connect(&self, access: Access) -> Result<Conn> {
         let (home, begin) = match access {
             Access::Single => (&self.readers, None),
-            Access::Snapshot => (&self.readers, Some("BEGIN")),
+            Access::Snapshot | Access::Walk => (&self.readers, Some("BEGIN")),
             Access::Write => (&self.writer, Some("BEGIN IMMEDIATE")),
         };
         let turn = tokio::time::timeout(QUEUE_WAIT, home.turns.clone().acquire_owned()).await;
@@ -135,21 +135,26 @@ impl Conn {
     }
 
     pub async fn execute(&mut self, sql: &str, params: Vec<Param>) -> Result<u64> {
-        self.execute_each(dialect(sql), vec![params]).await
+        let sql = dialect(sql);
+        self.run(move |connection| execute(connection, &sql, params)).await
     }
 
+    /// Several rows to a statement share its cursors. `OR FAIL` spares it a journal of its own: the transaction
+    /// does not go on after a failure anyway.
     pub async fn insert(&mut self, into: &str, rest: &str, rows: Vec<Vec<Param>>) -> Result<u64> {
-        let values = placeholders(rows.first().map_or(0, Vec::len));
-        self.execute_each(format!("INSERT INTO {into} VALUES ({values}) {rest}"), rows).await
-    }
-
-    async fn execute_each(&mut self, sql: String, rows: Vec<Vec<Param>>) -> Result<u64> {
+        const TOGETHER: usize = 16;
+        let row = format!("({})", placeholders(rows.first().map_or(0, Vec::len)));
+        let sql =
+            |count| format!("INSERT OR FAIL INTO {into} VALUES {} {rest}", vec![&*row; count].join(", "));
+        let statements = [TOGETHER, 1].map(|count| (count, sql(count)));
         self.run(move |connection| {
-            let mut statement = connection.prepare_cached(&sql)?;
-            rows.into_iter().try_fold(0, |changed, params| {
-                bind(&mut statement, params)?;
-                Ok(changed + statement.raw_execute()? as u64)
-            })
+            let (mut rows, mut changed) = (rows.into_iter(), 0);
+            for (count, sql) in statements {
+                while rows.len() >= count {
+                    changed += execute(connection, &sql, rows.by_ref().take(count).flatten())?;
+                }
+            }
+            Ok(changed)
         })
         .await
     }
@@ -178,7 +183,13 @@ fn dialect(sql: &str) -> String {
     sql.replace("IN [?]", "IN rarray(?)")
 }
 
-fn bind(statement: &mut Statement, params: Vec<Param>) -> rusqlite::Result<()> {
+fn execute(connection: &Connection, sql: &str, params: impl IntoIterator<Item = Param>) -> Result<u64> {
+    let mut statement = connection.prepare_cached(sql)?;
+    bind(&mut statement, params)?;
+    Ok(statement.raw_execute()? as u64)
+}
+
+fn bind(statement: &mut Statement, params: impl IntoIterator<Item = Param>) -> rusqlite::Result<()> {
     fn list<T: Into<Value>>(values: Vec<T>) -> Rc<Vec<Value>> {
         Rc::new(values.into_iter().map(Into::into).collect())
     }

@@ -48,7 +48,7 @@ async fn in_tail(
 
 impl Store {
     pub async fn count_links(&self, workspace: WorkspaceId, tag: Option<&str>) -> Result<u64> {
-        let (mut conn, tag) = (self.links.snapshot().await?, tag.unwrap_or(ALL));
+        let (mut conn, tag) = (self.links.walk().await?, tag.unwrap_or(ALL));
         let sql = "SELECT links FROM link_counts WHERE workspace_id = ? AND tag = ?";
         let indexed: Option<i64> = conn.optional(sql, params![workspace, tag]).await?;
         let tail = in_tail(&mut conn, workspace).await?.filter(|row| row.0 == tag).map(|row| row.1);
@@ -61,7 +61,7 @@ impl Store {
         workspace: WorkspaceId,
         most: usize,
     ) -> Result<Option<Vec<(String, u64)>>> {
-        let mut conn = self.links.snapshot().await?;
+        let mut conn = self.links.walk().await?;
         let sql = "SELECT tag, links FROM link_counts WHERE workspace_id = ? ORDER BY tag LIMIT ?";
         let indexed: Vec<(String, i64)> = conn.all(sql, params![workspace, most + 2]).await?;
         let mut counts = BTreeMap::<String, u64>::new();

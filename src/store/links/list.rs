@@ -232,7 +232,7 @@ fn keep_newest(links: &mut Vec<Link>, before: i64, limit: usize) {
 impl Store {
     /// Up to `limit` links whose sort key is below `before`.
     pub async fn list(&self, filter: &Filter, before: i64, limit: usize) -> Result<Vec<Link>> {
-        filter.page(&mut self.links.snapshot().await?, before, limit).await
+        filter.page(&mut self.links.walk().await?, before, limit).await
     }
 
     /// Those of `links` that pass the filter, in no order.

@@ -17,12 +17,7 @@ impl Store {
         let sql = format!(
             "SELECT {LINK} FROM links l WHERE l.workspace_id = ? AND l.sort_key > ? ORDER BY l.sort_key LIMIT {limit}"
         );
-        let mut conn = self.links.snapshot().await?;
-        if self.engine() == Engine::Postgres {
-            // Until it has analysed a large import, the planner would sort all that is left for every page.
-            conn.script("SET LOCAL enable_sort = off").await?;
-        }
-        conn.all(&sql, params![workspace, after]).await
+        self.links.walk().await?.all(&sql, params![workspace, after]).await
     }
 
     /// While it is on, SQLite keeps more pages and a longer log, and so rewrites each page of an index less often.

@@ -243,6 +243,10 @@ fn workbook(sheet: &str) -> Vec<u8> {
     for (name, content) in [
         ("_rels/.rels", relationships(&relation("officeDocument", "xl/workbook.xml"))),
         ("xl/workbook.xml", book),
+        (
+            "xl/styles.xml",
+            r#"<styleSheet><cellXfs><xf numFmtId="0"/><xf numFmtId="22"/></cellXfs></styleSheet>"#.into(),
+        ),
         ("xl/_rels/workbook.xml.rels", relationships(&relation("worksheet", "worksheets/a.xml"))),
         ("xl/worksheets/a.xml", format!(r#"<worksheet xmlns:r="{kind}">{sheet}</worksheet>"#)),
         ("xl/worksheets/_rels/a.xml.rels", relationships(&relation("hyperlink", URL))),
@@ -326,4 +330,16 @@ fn a_url_that_is_shown_cut_comes_from_its_hyperlink_or_fails() {
 fn one_date_in_json_lines_shows_the_order_of_the_others() {
     let line = |date| format!("{}\n", json!({ "url": URL, "createdAt": date }));
     assert_eq!(links(line("05/03/2024 10:20:30") + &line("25/03/2024"))[0]["createdAt"], DAY);
+}
+
+#[test]
+fn a_workbooks_dates_numbers_and_booleans_read_as_they_are_shown() {
+    let text = |text: &str| format!(r#"<c t="inlineStr"><is><t>{text}</t></is></c>"#);
+    let header = ["url", "created", "clicks", "disabled"].map(text).concat();
+    let values = r#"<c s="1"><v>45356.430902777778</v></c><c><v>1.2E3</v></c><c t="b"><v>1</v></c>"#;
+    let sheet = format!("<sheetData><row>{header}</row><row>{}{values}</row></sheetData>", text(URL));
+    assert_eq!(
+        links(workbook(&sheet)),
+        json!([{ "url": URL, "createdAt": DAY, "clicks": 1200, "disabled": true }])
+    );
 }
