@@ -128,10 +128,12 @@ fn link_table(links: &[Value], with_header: bool) -> String {
 }
 
 /// What `--clear` takes, beside the field that it sets to null.
-const CLEARABLE: [(&str, &str); 13] = [
+const CLEARABLE: [(&str, &str); 17] = [
     ("title", "title"),
     ("tags", "tags"),
+    ("tag", "tags"),
     ("aliases", "aliases"),
+    ("alias", "aliases"),
     ("starts-at", "startsAt"),
     ("expires-at", "expiresAt"),
     ("fallback-url", "fallbackUrl"),
@@ -141,7 +143,9 @@ const CLEARABLE: [(&str, &str); 13] = [
     ("redirect-status", "redirectStatus"),
     ("cache-seconds", "cacheSeconds"),
     ("rules", "rules"),
+    ("rule", "rules"),
     ("variants", "variants"),
+    ("variant", "variants"),
 ];
 
 #[derive(Args)]
@@ -171,7 +175,7 @@ impl Edit {
         for (flag, field) in
             CLEARABLE.into_iter().filter(|(flag, _)| self.clear.iter().any(|own| own == flag))
         {
-            if body.get(field).is_some() {
+            if body.get(field).is_some_and(|value| !value.is_null()) {
                 bail!("Either set {flag} or clear it, not both");
             }
             body[field] = Value::Null;

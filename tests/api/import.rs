@@ -188,10 +188,13 @@ async fn each_code_of_a_row_works_or_is_reported() {
 }
 
 #[tokio::test]
-async fn a_link_from_the_future_has_a_series_of_today() {
+async fn a_link_from_the_future_counts_as_made_now() {
     let app = App::start().await;
-    import(&app, "url,code,created\nexample.com,a,9000-01-01\n").await;
+    let report = import(&app, "url,code,created\nexample.com,a,9000-01-01\nexample.com,b,1960-01-01\n").await;
+    assert!(text(&report["warnings"][0], "reason").contains("future"));
+    assert!(text(&report["failed"][0], "reason").contains("before 1970"));
     let link = by_code(&app, "a").await;
+    assert!(*text(&link, "createdAt") < *in_seconds(60.0));
     app.visit("a").await.location();
     app.expect_clicks(&link, 1).await;
     let stats =

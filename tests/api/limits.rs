@@ -78,8 +78,8 @@ async fn a_row_cannot_multiply_itself() {
     expect_little_memory(&app);
 }
 
-/// One sheet, in which each cell shows the one stored text and each hyperlink leads to the one target.
-fn workbook(text: &str, cells: usize, target: &str, hyperlinks: usize) -> Vec<u8> {
+/// One sheet, in which each cell shows the one stored text and each hyperlink names the id `id`. The one target has `r`.
+fn workbook(text: &str, cells: usize, target: &str, id: &str, hyperlinks: usize) -> Vec<u8> {
     let kind = "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
     let relation = |name, target| {
         format!(
@@ -87,7 +87,7 @@ fn workbook(text: &str, cells: usize, target: &str, hyperlinks: usize) -> Vec<u8
         )
     };
     let rows = format!("<row>{}</row>", r#"<c t="s"><v>0</v></c>"#.repeat(cells)).repeat(200);
-    let links = r#"<hyperlink ref="A1" r:id="r"/>"#.repeat(hyperlinks);
+    let links = format!(r#"<hyperlink ref="A1" r:id="{id}"/>"#).repeat(hyperlinks);
     let sheet = format!(
         r#"<worksheet xmlns:r="{kind}"><sheetData>{rows}</sheetData><hyperlinks>{links}</hyperlinks></worksheet>"#
     );
@@ -112,9 +112,13 @@ fn workbook(text: &str, cells: usize, target: &str, hyperlinks: usize) -> Vec<u8
 #[tokio::test]
 async fn a_workbook_cannot_multiply_its_texts_or_hyperlinks() {
     let (app, long) = (App::start().await, format!("{URL}{}", "u".repeat(100_000)));
-    assert_eq!(send(&app.admin(), "", workbook(URL, 1, URL, 1)).await.expect(200)["created"], 1);
+    // One long target among many hyperlinks to others is no danger.
+    assert_eq!(
+        send(&app.admin(), "", workbook(URL, 1, &long, "other", 50_000)).await.expect(200)["created"],
+        1
+    );
     for (file, cause) in
-        [(workbook(&long, 200, URL, 1), "512 KB"), (workbook(URL, 1, &long, 50_000), "hyperlinks")]
+        [(workbook(&long, 200, URL, "r", 1), "512 KB"), (workbook(URL, 1, &long, "r", 50_000), "hyperlinks")]
     {
         assert!(send(&app.admin(), "", file).await.problem(413, "too_large").contains(cause));
     }

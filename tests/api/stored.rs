@@ -50,6 +50,9 @@ async fn every_stored_instance_opens_whole() {
         let link = app.link(json!({"url": "https://example.com/new"})).await;
         app.visit(text(&link, "code")).await.location();
         app.expect_clicks(&link, 1).await;
+        // A backup reads every column of today's schema, so this fails if one came without a migration.
+        crate::cli::succeeds(app.command(&["backup", "backup.db"]));
+        app.admin().delete("/links?all=true").await.expect(200);
     }
 }
 

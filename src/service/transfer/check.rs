@@ -1,18 +1,20 @@
 //! From a row's entry to the links it asks for: their domains, their codes, and the checks of any new link.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use foldhash::HashMap;
 
 use super::read::{Entry, Item, Name, quote};
 use super::{Event, Outcome, RowResult};
+use crate::clock;
 use crate::domain::caller::Caller;
 use crate::domain::code::{self, Code};
 use crate::domain::generate::{self, Permutation, Style};
 use crate::domain::link::{Imported, LinkFields, Naming, NewLink};
 use crate::domain::secret::Purpose;
 use crate::domain::site::Site;
-use crate::domain::{DomainId, Result};
+use crate::domain::{DomainId, Result, Time};
 use crate::service::{Service, password};
 
 /// After so many different hosts, a further one that isn't registered is mentioned on each of its rows.
@@ -57,6 +59,7 @@ pub struct Checker {
     caller: Caller,
     fallback: DomainId,
     hosts: HashMap<String, DomainId>,
+    tomorrow: Time,
 }
 
 impl Checker {
@@ -64,7 +67,8 @@ impl Checker {
         let site = service.resolver.site();
         let named = fallback.filter(|name| !name.is_empty());
         let fallback = named.map_or(Ok(DomainId::MAIN), |name| site.usable_domain(caller.workspace, name))?;
-        Ok(Self { service, site, caller, fallback, hosts: HashMap::default() })
+        let tomorrow = clock::now().plus(Duration::from_secs(86_400));
+        Ok(Self { service, site, caller, fallback, hosts: HashMap::default(), tomorrow })
     }
 
     /// A host may be blocked while a long import runs.
@@ -73,13 +77,17 @@ impl Checker {
     }
 
     pub fn check(&mut self, line: u64, item: Item, steps: &mut Vec<Step>) {
-        let Entry { mut fields, names, host, imported, warnings } = match item {
+        let Entry { mut fields, names, host, mut imported, mut warnings } = match item {
             Item::Link(entry) => *entry,
             Item::Unreadable(reason) => {
                 return steps.push(Step::Say(failure(line, String::new(), String::new(), reason)));
             }
             Item::Remark(reason) => return steps.push(Step::Say(Event::Warning { line, reason })),
         };
+        // It would stay at the top of every list. A day allows for a wrong time zone.
+        if imported.created_at.take_if(|created| *created > self.tomorrow).is_some() {
+            warnings.push("Its creation time lies in the future, so it counts as made now".into());
+        }
         // The codes of one row are one link, unless they are on different domains.
         let mut places: Vec<(DomainId, Vec<Name>)> = Vec::new();
         for name in names {
@@ -92,7 +100,7 @@ impl Checker {
         if places.is_empty() {
             places.push((self.domain(host.as_deref(), line, steps), Vec::new()));
         }
-        let (mut imported, mut places) = (imported, places.into_iter().peekable());
+        let mut places = places.into_iter().peekable();
         while let Some((domain, mut names)) = places.next() {
             let fields = if places.peek().is_some() { fields.clone() } else { std::mem::take(&mut fields) };
             let url = fields.url.clone().flatten().unwrap_or_default();

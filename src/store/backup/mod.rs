@@ -208,10 +208,10 @@ fn counts(digests: Vec<(String, Digest)>) -> Counts {
 }
 
 pub(super) fn scratch_folder(within: &Path) -> Result<tempfile::TempDir> {
-    tempfile::Builder::new()
-        .prefix(".linklet-")
-        .tempdir_in(within)
-        .map_err(|cause| file_error(within, &cause.kind()))
+    tempfile::Builder::new().prefix(".linklet-").tempdir_in(within).map_err(|cause| match cause.kind() {
+        std::io::ErrorKind::NotFound => file_error(within, &"there is no such folder"),
+        kind => file_error(within, &kind),
+    })
 }
 
 fn file_error(path: &Path, cause: &dyn std::fmt::Display) -> Error {

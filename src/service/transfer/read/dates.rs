@@ -82,9 +82,11 @@ impl Calendar {
             (_, Some(date)) => date.resolve(self)?,
             _ => None,
         };
-        time.filter(|time| time.0 >= 0)
-            .map(Some)
-            .ok_or_else(|| "is not a date such as 2030-01-31 09:00".into())
+        match time {
+            Some(time) if time.0 < 0 => Err("is before 1970".into()),
+            Some(time) => Ok(Some(time)),
+            None => Err("is not a date such as 2030-01-31 09:00".into()),
+        }
     }
 
     /// The ranges don't overlap for any date from 1973 to 2173.

@@ -257,7 +257,11 @@ impl<'a> Row<'a> {
 }
 
 fn within_limit(list: Vec<String>, name: &str) -> Result<Vec<String>, String> {
-    if list.len() > MAX_LISTED { Err(format!("The row has more than {MAX_LISTED} {name}")) } else { Ok(list) }
+    if list.len() > MAX_LISTED {
+        Err(format!("The row has far more {name} than a link may have"))
+    } else {
+        Ok(list)
+    }
 }
 
 fn bare(code: &str) -> Name {

@@ -1,5 +1,6 @@
 //! Reads the files that people bring, whatever wrote them, as a stream of entries.
 
+mod archive;
 mod columns;
 mod dates;
 mod delimited;
@@ -108,7 +109,7 @@ impl Format {
         let mut magic = [0; 4];
         file.read_at(&mut magic, 0).map_err(Error::internal)?;
         if magic == *b"PK\x03\x04" {
-            workbook::check_size(file)?;
+            archive::check_size(file)?;
             return Ok(Self::Workbook);
         }
         let head = text::head(file)?;

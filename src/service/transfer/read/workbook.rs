@@ -2,55 +2,24 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
+use std::io::BufReader;
 use std::ops::ControlFlow;
 
 use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx};
 
+use super::archive::{damaged, too_large};
 use super::entry::ELLIPSES;
 use super::table::{NO_TABLE, SAMPLE_ROWS, Table, is_blank, looks_like_url};
 use super::{Raw, Sink, quote, unreadable};
-use crate::domain::{Error, Kind, Result};
+use crate::domain::Result;
 
-const MAX_UNPACKED_BYTES: u64 = 100 << 20;
 const MAX_COLUMNS: usize = 256;
-/// Any number of cells can repeat one stored text or hyperlink, so these limits are on what they come to.
+/// Any number of cells can repeat one stored text, so these limits are on what they come to.
 const MAX_ROW_BYTES: usize = 512 << 10;
 const MAX_TEXT_BYTES: usize = 1 << 30;
-const MAX_HYPERLINK_BYTES: usize = 256 << 20;
 const MAX_TABLES: usize = 200;
 
 type Workbook<'a> = Xlsx<BufReader<&'a File>>;
-
-fn damaged(cause: impl std::fmt::Display) -> Error {
-    unreadable(format!("The file is not a readable xlsx workbook ({cause}): save it as xlsx or CSV UTF-8"))
-}
-
-fn too_large(rule: String) -> Error {
-    Error::new(Kind::TooLarge, "too_large", format!("{rule}: save it as CSV UTF-8"))
-}
-
-/// Unpacks every part to count it, since the sizes that an archive declares may be false.
-pub fn check_size(file: &File) -> Result<()> {
-    let mut archive = zip::ZipArchive::new(BufReader::new(file)).map_err(damaged)?;
-    let (mut room, mut hyperlinks, mut longest_target, mut tag) = (MAX_UNPACKED_BYTES, 0, 0, Vec::new());
-    for at in 0..archive.len() {
-        let mut part = BufReader::new(archive.by_index(at).map_err(damaged)?.take(room + 1));
-        while part.read_until(b'<', &mut tag).map_err(damaged)? > 0 {
-            room = room.checked_sub(tag.len() as u64).ok_or_else(|| {
-                too_large(format!("A workbook may unpack to at most {} MB", MAX_UNPACKED_BYTES >> 20))
-            })?;
-            let name = tag.split(u8::is_ascii_whitespace).next().unwrap_or_default();
-            hyperlinks += usize::from(name.ends_with(b"hyperlink"));
-            longest_target = longest_target.max(if name.ends_with(b"Relationship") { tag.len() } else { 0 });
-            tag.clear();
-        }
-    }
-    if hyperlinks * longest_target > MAX_HYPERLINK_BYTES {
-        return Err(too_large("The workbook's hyperlinks are too many for their length".into()));
-    }
-    Ok(())
-}
 
 /// Reads the sheet that is most plainly a table of links, and every other with as telling a header.
 pub fn read(file: &File, sink: Sink) -> Result<()> {
