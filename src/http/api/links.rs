@@ -12,7 +12,7 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use super::Routes;
-use super::schemas::{LinkEdit, NewLink, Paging};
+use super::schemas::{BatchEntry, LinkEdit, NewLink, Paging};
 use crate::domain::caller::{Caller, Right};
 use crate::domain::link::{LinkFields, LinkView, Revision};
 use crate::domain::page::Page;
@@ -84,7 +84,7 @@ pub async fn create_link(
 #[serde(deny_unknown_fields)]
 struct Batch<'a> {
     #[serde(borrow)]
-    #[schema(value_type = Vec<NewLink>, max_items = 1000)]
+    #[schema(value_type = Vec<BatchEntry>, max_items = 1000)]
     links: Vec<&'a RawValue>,
 }
 

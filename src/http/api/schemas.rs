@@ -1,8 +1,8 @@
 //! Shapes that several operations share, and those that differ in the document from the type that reads them.
 
 use serde::Deserialize;
-use utoipa::openapi::RefOr;
-use utoipa::openapi::schema::{ObjectBuilder, Schema, Type};
+use utoipa::openapi::schema::{AnyOfBuilder, ObjectBuilder, Schema, SchemaType, Type};
+use utoipa::openapi::{Ref, RefOr};
 use utoipa::{IntoParams, PartialSchema, ToSchema};
 
 use crate::domain::link::LinkFields;
@@ -54,6 +54,21 @@ link_bodies! {
     NewLink: requires ["url"], omits [];
     LinkEdit: requires [], omits ["style", "length", "reuse", "domain"];
 }
+
+/// A batch is taken whatever its entries are, since each fails alone.
+pub struct BatchEntry;
+
+impl PartialSchema for BatchEntry {
+    fn schema() -> RefOr<Schema> {
+        let other = ObjectBuilder::new()
+            .schema_type(SchemaType::AnyValue)
+            .description(Some("Anything else gets an error in its place."));
+        Schema::AnyOf(AnyOfBuilder::new().item(Ref::from_schema_name(NewLink::name())).item(other).build())
+            .into()
+    }
+}
+
+impl ToSchema for BatchEntry {}
 
 fn link_fields(required: &[&str], omitted: &[&str]) -> RefOr<Schema> {
     let mut schema = LinkFields::schema();
