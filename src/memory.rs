@@ -17,7 +17,7 @@ static KEEPERS: Mutex<usize> = Mutex::new(0);
 
 pub fn return_promptly() {
     mimalloc::option_set(mi_option_arena_purge_immediate_size, AT_ONCE_FROM);
-    mimalloc::option_set(mi_option_purge_delay, 5);
+    mimalloc::option_set(mi_option_purge_delay, 12);
     // Rows are made on one thread and freed on another, which can then release their pages itself.
     mimalloc::option_set(mi_option_page_full_retain, 0);
 }

@@ -114,5 +114,7 @@ async fn main() {
             Section::Scale => scale::run(&bench).await,
         }
     }
+    // Stops nginx, which an exit would leave running.
+    drop(bench);
     report::finish();
 }

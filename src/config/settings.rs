@@ -59,7 +59,7 @@ pub const SETTINGS: &[Setting] = &[
         "Proxies to believe: addresses, ranges, loopback, linklocal, uniquelocal, or none",
     ),
     plain("CACHE_TTL_SECONDS", "86400", "How long Redis keeps a link"),
-    plain("MEMORY_CACHE_MB", "128", "The most memory that cached links may take"),
+    plain("MEMORY_CACHE_MB", "96", "The most memory that cached links may take"),
     optional("GEOIP_DATABASE", "An MMDB file to tell countries by [default: bundled data]"),
     optional("COUNTRY_HEADER", "A header in which a trusted proxy names the country, such as CF-IPCountry"),
     optional("CLICK_RETENTION_DAYS", "Remove single clicks older than this, keeping their totals"),

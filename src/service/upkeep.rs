@@ -31,6 +31,10 @@ impl Service {
                 return Ok(());
             }
             self.store.index_some().await?;
+            if paused {
+                // Another process gets SQLite's lock only if it is free at the moment it tries.
+                sleep(Duration::from_millis(3)).await;
+            }
         }
     }
 

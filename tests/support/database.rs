@@ -51,13 +51,17 @@ impl Database {
         Config::parse(&[("DATA_DIR", folder), ("DATABASE_URL", url)].into_iter().collect()).unwrap()
     }
 
-    /// A transaction on the links database.
-    pub async fn transaction(&self) -> Conn {
+    fn links(&self) -> Db {
         let db = match &self.url {
             Some(url) => Db::postgres(url, 1),
             None => Db::sqlite(&self.folder().join(linklet::store::LINKS_FILE), 1),
         };
-        db.unwrap().write().await.unwrap()
+        db.unwrap()
+    }
+
+    /// A transaction on the links database.
+    pub async fn transaction(&self) -> Conn {
+        self.links().write().await.unwrap()
     }
 
     pub async fn run(&self, sql: &str) {
@@ -67,6 +71,6 @@ impl Database {
     }
 
     pub async fn number(&self, sql: &str) -> i64 {
-        self.transaction().await.one(sql, Vec::new()).await.unwrap()
+        self.links().read().await.unwrap().one(sql, Vec::new()).await.unwrap()
     }
 }

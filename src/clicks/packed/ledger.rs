@@ -73,14 +73,15 @@ impl Ledger {
             let data = self.sheets.entry(id).or_default();
             entries.clear();
             unpack(data, &mut entries).ok_or_else(unreadable)?;
-            let first = changes[0].1.0 >> SHEET_BITS << SHEET_BITS;
-            let place = |link: LinkId| (link.0 % (1 << SHEET_BITS)) as usize;
-            let mut numbers = [0; 1 << SHEET_BITS];
-            entries.iter().for_each(|&(link, number)| numbers[place(link)] = number);
-            changes
-                .iter()
-                .for_each(|&(_, link, by)| numbers[place(link)] = combine(numbers[place(link)], by));
-            *data = pack((first..).zip(numbers).filter(|&(_, number)| number > 0));
+            let (mut old, mut new) =
+                (entries.iter().copied().peekable(), Vec::with_capacity(entries.len() + 8));
+            for of_link in changes.chunk_by(|a, b| a.1 == b.1) {
+                let link = of_link[0].1;
+                new.extend(std::iter::from_fn(|| old.next_if(|entry| entry.0 < link)));
+                let number = old.next_if(|entry| entry.0 == link).map_or(0, |entry| entry.1);
+                new.push((link, of_link.iter().fold(number, |number, change| combine(number, change.2))));
+            }
+            *data = pack(new.into_iter().chain(old).filter(|&(_, number)| number > 0));
             self.changed.insert(id);
         }
         Ok(())
@@ -91,10 +92,10 @@ impl Ledger {
     }
 }
 
-fn pack(entries: impl Iterator<Item = (i64, i64)>) -> Vec<u8> {
+fn pack(entries: impl Iterator<Item = (LinkId, i64)>) -> Vec<u8> {
     let mut data = vec![VERSION];
     let mut previous = 0;
-    for (link, number) in entries {
+    for (LinkId(link), number) in entries {
         put_varint(&mut data, (link - previous) as u64);
         put_varint(&mut data, number as u64);
         previous = link;

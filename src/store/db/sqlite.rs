@@ -135,26 +135,22 @@ impl Conn {
     }
 
     pub async fn execute(&mut self, sql: &str, params: Vec<Param>) -> Result<u64> {
-        let sql = dialect(sql);
-        self.run(move |connection| execute(connection, &sql, params)).await
+        self.execute_each(dialect(sql), vec![params]).await
     }
 
-    /// Several rows to a statement share its cursors. `OR FAIL` spares it a journal of its own: the transaction
-    /// does not go on after a failure anyway.
+    /// One row to a statement: with several, an import spends a fifth longer, in the kernel.
     pub async fn insert(&mut self, into: &str, rest: &str, rows: Vec<Vec<Param>>) -> Result<u64> {
-        const TOGETHER: usize = 16;
-        let row = format!("({})", placeholders(rows.first().map_or(0, Vec::len)));
-        let sql =
-            |count| format!("INSERT OR FAIL INTO {into} VALUES {} {rest}", vec![&*row; count].join(", "));
-        let statements = [TOGETHER, 1].map(|count| (count, sql(count)));
+        let values = placeholders(rows.first().map_or(0, Vec::len));
+        self.execute_each(format!("INSERT INTO {into} VALUES ({values}) {rest}"), rows).await
+    }
+
+    async fn execute_each(&mut self, sql: String, rows: Vec<Vec<Param>>) -> Result<u64> {
         self.run(move |connection| {
-            let (mut rows, mut changed) = (rows.into_iter(), 0);
-            for (count, sql) in statements {
-                while rows.len() >= count {
-                    changed += execute(connection, &sql, rows.by_ref().take(count).flatten())?;
-                }
-            }
-            Ok(changed)
+            let mut statement = connection.prepare_cached(&sql)?;
+            rows.into_iter().try_fold(0, |changed, params| {
+                bind(&mut statement, params)?;
+                Ok(changed + statement.raw_execute()? as u64)
+            })
         })
         .await
     }
@@ -183,13 +179,7 @@ fn dialect(sql: &str) -> String {
     sql.replace("IN [?]", "IN rarray(?)")
 }
 
-fn execute(connection: &Connection, sql: &str, params: impl IntoIterator<Item = Param>) -> Result<u64> {
-    let mut statement = connection.prepare_cached(sql)?;
-    bind(&mut statement, params)?;
-    Ok(statement.raw_execute()? as u64)
-}
-
-fn bind(statement: &mut Statement, params: impl IntoIterator<Item = Param>) -> rusqlite::Result<()> {
+fn bind(statement: &mut Statement, params: Vec<Param>) -> rusqlite::Result<()> {
     fn list<T: Into<Value>>(values: Vec<T>) -> Rc<Vec<Value>> {
         Rc::new(values.into_iter().map(Into::into).collect())
     }
