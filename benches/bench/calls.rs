@@ -123,7 +123,7 @@ async fn adapters(instance: &Instance, oldest: &Value) {
     ] {
         at_most(&name, time(|| client.get(&path)).await, "ms", LIST_MS);
     }
-    // Linklet's own lists have no such orders, and so no index for them.
+    // These have no required time. The first two are orders that Linklet's own lists lack, and so have no index.
     for (name, path) in [
         shlink("/short-urls?orderBy=title-ASC"),
         shlink("/short-urls?orderBy=visits-ASC"),

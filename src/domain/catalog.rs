@@ -17,9 +17,10 @@ pub struct Catalog {
 }
 
 impl Catalog {
-    /// Whether nothing but the words, the domain and one tag choose its links, as in our own lists.
+    /// Whether nothing but the domain and one tag choose its links.
     pub fn is_plain(&self) -> bool {
-        self.with.tags.len() <= 1
+        self.words.is_none()
+            && self.with.tags.len() <= 1
             && self.without.tags.is_empty()
             && self.created_from.or(self.created_through).is_none()
             && !(self.hide_exhausted || self.hide_expired)

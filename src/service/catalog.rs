@@ -65,7 +65,7 @@ impl Service {
             _ => self.store.sorted(&matching, catalog, range).await?,
         };
         let total = match plain {
-            Some(Filter { query: None, slots: None, domain: None, workspace, tag, .. }) => {
+            Some(Filter { domain: None, workspace, tag, .. }) => {
                 self.store.count_links(workspace, tag.as_deref()).await?
             }
             _ => self.store.count_matching(&matching).await?,

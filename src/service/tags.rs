@@ -35,7 +35,11 @@ impl Service {
     pub async fn has_tag(&self, caller: &Caller, tag: &str) -> Result<bool> {
         caller.require(Right::Read)?;
         let Ok(tag) = parse_tag(tag) else { return Ok(false) };
-        Ok(self.store.count_links(caller.workspace, Some(&tag)).await? > 0)
+        self.any_match(&Filter { workspace: caller.workspace, tag: Some(tag), ..Filter::default() }).await
+    }
+
+    async fn any_match(&self, filter: &Filter) -> Result<bool> {
+        Ok(!self.store.list(filter, i64::MAX, 1).await?.is_empty())
     }
 
     /// For each tag, the visits to its links by people and by bots.
@@ -54,13 +58,13 @@ impl Service {
 
     pub async fn rename_tag(self: &Arc<Self>, caller: &Caller, old: &str, new: &str) -> Result<()> {
         let (old, new) = (tagged(caller, old)?, tagged(caller, new)?);
-        if self.store.list(&old, i64::MAX, 1).await?.is_empty() {
+        if !self.any_match(&old).await? {
             return Err(Error::not_found("tag"));
         }
         if old.tag == new.tag {
             return Ok(());
         }
-        if !self.store.list(&new, i64::MAX, 1).await?.is_empty() {
+        if self.any_match(&new).await? {
             return Err(Error::conflict("tag_taken", "Another tag already has that name"));
         }
         self.replace_tag(old, new.tag).await

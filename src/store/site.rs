@@ -62,9 +62,9 @@ impl Write {
         let sql = "UPDATE domains SET root_redirect = ?, not_found_redirect = ?, removed = ? WHERE id = ?";
         self.tx.execute(sql, params![root, not_found, domain.removed, domain.id]).await?;
         self.tx.execute("DELETE FROM domain_workspaces WHERE domain_id = ?", params![domain.id]).await?;
-        let workspaces: Vec<i64> = domain.workspaces.iter().map(|workspace| workspace.0).collect();
         let sql = "INSERT INTO domain_workspaces (domain_id, workspace_id) SELECT ?, id FROM workspaces WHERE id IN [?]";
-        Ok(self.tx.execute(sql, params![domain.id, workspaces]).await? == domain.workspaces.len() as u64)
+        Ok(self.tx.execute(sql, params![domain.id, &domain.workspaces[..]]).await?
+            == domain.workspaces.len() as u64)
     }
 
     pub async fn set_default_domain(&mut self, workspace: WorkspaceId, domain: DomainId) -> Result<()> {
