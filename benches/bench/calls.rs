@@ -39,7 +39,10 @@ async fn lists(instance: &Instance, oldest: &Value) {
         "tag=bulk&status=disabled".to_owned(),
         "status=active".to_owned(),
         "status=expired".to_owned(),
+        "status=active&createdBefore=2022-01-01T00:00:00Z".to_owned(),
+        "domain=localhost&createdBefore=2022-01-01T00:00:00Z".to_owned(),
         "sort=clicks".to_owned(),
+        "sort=clicks&status=active".to_owned(),
         "sort=clicks&tag=bulk".to_owned(),
         "sort=clicks&status=expired".to_owned(),
         format!("q={common}"),
@@ -52,6 +55,10 @@ async fn lists(instance: &Instance, oldest: &Value) {
         "q=東京+café".to_owned(),
         "q=nothinglikeit".to_owned(),
         format!("q={common}&status=expired"),
+        format!("q={common}&tag=sms"),
+        "q=parcel&status=active".to_owned(),
+        format!("q={common}+parcel"),
+        format!("q={common}+東京"),
         format!("q={rare}&tag=bulk"),
         format!("q={rare}&sort=clicks"),
     ] {
@@ -114,6 +121,14 @@ async fn adapters(instance: &Instance, oldest: &Value) {
         shlink("/short-urls"),
         shlink("/short-urls?page=50"),
         shlink("/short-urls?tags[]=bulk"),
+        shlink(&format!("/short-urls?page={}", instance.codes.len() / 25)),
+        shlink("/short-urls?excludeTags[]=bulk"),
+        shlink("/short-urls?startDate=2020-09-14T00:00:00Z"),
+        shlink("/short-urls?excludePastValidUntil=true"),
+        shlink("/short-urls?orderBy=title-ASC"),
+        shlink("/short-urls?orderBy=title-ASC&tags[]=bulk"),
+        shlink("/short-urls?orderBy=longUrl-DESC&page=10"),
+        shlink("/short-urls?orderBy=visits-ASC"),
         shlink("/short-urls?orderBy=visits-DESC"),
         shlink(&format!("/short-urls?searchTerm={code}")),
         shlink(&format!("/short-urls/{code}/visits?itemsPerPage=100")),
@@ -123,10 +138,8 @@ async fn adapters(instance: &Instance, oldest: &Value) {
     ] {
         at_most(&name, time(|| client.get(&path)).await, "ms", LIST_MS);
     }
-    // These have no required time. The first two are orders that Linklet's own lists lack, and so have no index.
+    // These have no required time.
     for (name, path) in [
-        shlink("/short-urls?orderBy=title-ASC"),
-        shlink("/short-urls?orderBy=visits-ASC"),
         shlink("/tags/stats?itemsPerPage=20"),
         shlink(&format!("/short-urls/{code}")),
         yourls(&format!("expand&shorturl={code}")),

@@ -1,12 +1,15 @@
 //! An instance full of varied links, in many workspaces.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
+
+use linklet::domain::Time;
 
 use crate::report::note;
 use crate::support::{App, Caller, Database, Value, json, text};
 use crate::{data, machine};
 
 const OTHER_WORKSPACES: usize = 200;
+const ARCHIVE_HOST: &str = "sms.example";
 
 pub struct Instance {
     pub app: App,
@@ -35,6 +38,20 @@ fn link(number: usize) -> Value {
     })
 }
 
+/// A tenth as many again, from a shortener that sent them by SMS: old, clicked, ended and on a domain of their own.
+fn archive(count: usize) -> String {
+    let row = |number: usize| {
+        let (clicks, made) =
+            (1000 / (1 + data::mix(number, 44) % 1000), Time(1_600_000_000_000 + number as i64 * 900));
+        let ends = if number.is_multiple_of(20_000) { "" } else { "2021-01-01" };
+        format!(
+            "https://track.example.com/parcel/{number},p{number},{ARCHIVE_HOST},sms,{clicks},{made},{ends}\n"
+        )
+    };
+    "url,code,domain,tags,clicks,created,expires at\n".to_owned()
+        + &(0..count / 10).map(row).collect::<String>()
+}
+
 impl Instance {
     /// Four fifths of the links are in the admin's workspace, so a tenth of all are there with the tag `bulk`.
     pub async fn fill(database: &Database, count: usize) -> Self {
@@ -58,18 +75,16 @@ impl Instance {
             let links = owner.links((start..count.min(start + size)).map(link)).await;
             codes.extend(links.iter().map(|link| Box::from(text(link, "code"))));
         }
-        wait_until_indexed(database).await;
+        database.wait_until_indexed().await;
         note(
             "Creating them in batches, until all are indexed",
             count as f64 / began.elapsed().as_secs_f64(),
             "a second",
         );
+        admin.post("/domains", json!({"name": ARCHIVE_HOST})).await.expect(201);
+        let imported = admin.call("POST", "/import").body(archive(count)).patiently().await.expect(200);
+        assert_eq!(imported["created"], count / 10);
+        database.wait_until_indexed().await;
         Self { app, codes, cookie }
-    }
-}
-
-pub async fn wait_until_indexed(database: &Database) {
-    while database.number("SELECT next_link_id - 1 - indexed_through FROM instance").await > 0 {
-        tokio::time::sleep(Duration::from_millis(200)).await;
     }
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use rustix::process::Signal;
 
-use crate::instance::{Instance, wait_until_indexed};
+use crate::instance::Instance;
 use crate::load::Load;
 use crate::report::{at_least, at_most, heading, note};
 use crate::support::App;
@@ -42,7 +42,7 @@ async fn measure(bench: &Bench, engine: Engine, count: usize) {
         creations.run(&app.address, bench.options.seconds).rate() / n,
         0.08,
     );
-    wait_until_indexed(&database).await;
+    database.wait_until_indexed().await;
     delete_in_bulk(app, Load::visits((8..count.min(10_000)).step_by(8).map(|at| &codes[at]))).await;
     at_most("Memory, peak", machine::peak_mb(app), "MB", 300.0);
 }

@@ -8,7 +8,6 @@ use std::time::{Duration, Instant};
 use linklet::domain::Time;
 use linklet::domain::generate::Permutation;
 
-use crate::instance::wait_until_indexed;
 use crate::report::{at_least, at_most, heading, note};
 use crate::support::{App, Value};
 use crate::{Bench, Engine, data, machine};
@@ -60,7 +59,7 @@ pub async fn run(bench: &Bench) {
         let report = measure("Import", &["import", &path("in.csv"), "--json"], required).await;
         assert_eq!(serde_json::from_slice::<Value>(&report).unwrap()["created"], count);
         let began = Instant::now();
-        wait_until_indexed(&database).await;
+        database.wait_until_indexed().await;
         note("  indexing for search afterwards", began.elapsed().as_secs_f64(), "s");
         for (format, header) in [("csv", 1), ("jsonl", 0)] {
             measure(&format!("Export as {format}"), &["export", "--format", format, "-o", &path("out")], 1.0)

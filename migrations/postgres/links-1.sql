@@ -7,7 +7,8 @@ CREATE TABLE instance (
     token BIGINT NOT NULL,
     next_link_id BIGINT NOT NULL,
     next_number BIGINT NOT NULL,
-    indexed_through BIGINT NOT NULL
+    indexed_through BIGINT NOT NULL,
+    newest_key BIGINT NOT NULL
 );
 
 -- The change log. `added` and `changed` are packed slots; `areas` are flags for what else changed.
@@ -76,12 +77,15 @@ CREATE INDEX links_with_terms ON links (workspace_id, sort_key, starts_at, expir
     WHERE terms IS NOT NULL;
 
 -- Every code ever given out. Without a link it is a tombstone. Only custom codes have a `fold`.
+-- If `target` is set, it and `creator_id` are copies from a link that has no terms, and a visit reads only this row.
 CREATE TABLE codes (
     slot BIGINT PRIMARY KEY,
     code TEXT NOT NULL,
     fold BIGINT,
     workspace_id BIGINT NOT NULL,
-    link_id BIGINT
+    link_id BIGINT,
+    creator_id BIGINT,
+    target TEXT
 );
 
 CREATE INDEX codes_folded ON codes (fold) WHERE fold IS NOT NULL;
@@ -123,6 +127,32 @@ CREATE TABLE link_counts (
     links BIGINT NOT NULL,
     PRIMARY KEY (workspace_id, tag)
 );
+
+-- A workspace's links after the row before, through `last_key`. The summary holds only while `links` is set.
+CREATE TABLE link_zones (
+    workspace_id BIGINT NOT NULL,
+    last_key BIGINT NOT NULL,
+    links BIGINT,
+    first_made BIGINT,
+    last_made BIGINT,
+    least_domain BIGINT,
+    greatest_domain BIGINT,
+    any_disabled BIGINT,
+    any_used_up BIGINT,
+    last_start BIGINT,
+    first_end BIGINT,
+    last_end BIGINT,
+    works_until BIGINT,
+    least_code TEXT,
+    greatest_code TEXT,
+    least_title TEXT,
+    greatest_title TEXT,
+    least_target TEXT,
+    greatest_target TEXT,
+    PRIMARY KEY (workspace_id, last_key)
+);
+
+CREATE INDEX link_zones_void ON link_zones (workspace_id, last_key) WHERE links IS NULL;
 
 CREATE TABLE replies (
     idempotency_key BYTEA PRIMARY KEY,

@@ -7,7 +7,8 @@ CREATE TABLE instance (
     token INTEGER NOT NULL,
     next_link_id INTEGER NOT NULL,
     next_number INTEGER NOT NULL,
-    indexed_through INTEGER NOT NULL
+    indexed_through INTEGER NOT NULL,
+    newest_key INTEGER NOT NULL
 ) STRICT;
 
 -- The change log. `added` and `changed` are packed slots; `areas` are flags for what else changed.
@@ -76,12 +77,15 @@ CREATE INDEX links_with_terms ON links (workspace_id, sort_key, starts_at, expir
     WHERE terms IS NOT NULL;
 
 -- Every code ever given out. Without a link it is a tombstone. Only custom codes have a `fold`.
+-- If `target` is set, it and `creator_id` are copies from a link that has no terms, and a visit reads only this row.
 CREATE TABLE codes (
     slot INTEGER PRIMARY KEY,
     code TEXT NOT NULL,
     fold INTEGER,
     workspace_id INTEGER NOT NULL,
-    link_id INTEGER
+    link_id INTEGER,
+    creator_id INTEGER,
+    target TEXT
 ) STRICT;
 
 CREATE INDEX codes_folded ON codes (fold) WHERE fold IS NOT NULL;
@@ -121,6 +125,32 @@ CREATE TABLE link_counts (
     links INTEGER NOT NULL,
     PRIMARY KEY (workspace_id, tag)
 ) STRICT, WITHOUT ROWID;
+
+-- A workspace's links after the row before, through `last_key`. The summary holds only while `links` is set.
+CREATE TABLE link_zones (
+    workspace_id INTEGER NOT NULL,
+    last_key INTEGER NOT NULL,
+    links INTEGER,
+    first_made INTEGER,
+    last_made INTEGER,
+    least_domain INTEGER,
+    greatest_domain INTEGER,
+    any_disabled INTEGER,
+    any_used_up INTEGER,
+    last_start INTEGER,
+    first_end INTEGER,
+    last_end INTEGER,
+    works_until INTEGER,
+    least_code TEXT,
+    greatest_code TEXT,
+    least_title TEXT,
+    greatest_title TEXT,
+    least_target TEXT,
+    greatest_target TEXT,
+    PRIMARY KEY (workspace_id, last_key)
+) STRICT, WITHOUT ROWID;
+
+CREATE INDEX link_zones_void ON link_zones (workspace_id, last_key) WHERE links IS NULL;
 
 CREATE TABLE replies (
     idempotency_key BLOB PRIMARY KEY,

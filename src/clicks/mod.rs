@@ -21,7 +21,7 @@ use tokio::time::MissedTickBehavior;
 use tokio_util::sync::CancellationToken;
 
 use self::classify::{Agents, Geo, VisitorKeys};
-pub use self::query::{Position, Ranking, Scope, Single};
+pub use self::query::{Position, Rank, Ranking, Scope, Single};
 use self::recorder::Recorder;
 use self::unknown::UnknownCodes;
 pub use self::upkeep::Upkeep;

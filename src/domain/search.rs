@@ -6,9 +6,9 @@ use unicode_normalization::UnicodeNormalization;
 use unicode_properties::{GeneralCategoryGroup, UnicodeEmoji, UnicodeGeneralCategory};
 
 use super::code::fold_case;
-use super::link::Link;
+use super::link::{Link, Terms};
 use super::target::{Parts, Target};
-use super::{Error, LinkId, Result, WorkspaceId};
+use super::{DomainId, Error, LinkId, Result, WorkspaceId};
 
 /// Longer words are cut, in links and queries alike.
 const WORD_BYTES: usize = 40;
@@ -74,24 +74,55 @@ pub fn part_of(link: LinkId) -> i64 {
     link.0 >> 17
 }
 
-/// Each term starts with its workspace and part, so a search reads only its own.
-pub fn term(workspace: WorkspaceId, part: i64, word: &str) -> String {
-    format!("{}x{part}x{word}", workspace.0)
+/// What a filter can ask of a link. The index holds these beside its words, so that it answers both at once.
+#[derive(Clone, Copy)]
+pub enum Label<'a> {
+    Tag(&'a str),
+    Domain(DomainId),
+    HasTerms,
+}
+
+/// One part of one workspace's index. Each of its entries starts with both, so a search reads only its own.
+pub struct Part(String);
+
+impl Part {
+    pub fn new(workspace: WorkspaceId, part: i64) -> Self {
+        Self(format!("{}x{part}", workspace.0))
+    }
+
+    pub fn word(&self, word: &str) -> String {
+        [&self.0, "x", word].concat()
+    }
+
+    pub fn label(&self, label: Label) -> String {
+        match label {
+            Label::Tag(tag) => format!("{}t{}", self.0, digest(tag)),
+            Label::Domain(domain) => format!("{}d{}", self.0, domain.0),
+            Label::HasTerms => format!("{}o", self.0),
+        }
+    }
 }
 
 /// What the index holds for a link.
 pub fn document(link: &Link) -> String {
-    let mut words = indexmap::IndexSet::<String, foldhash::fast::RandomState>::default();
-    link_words(link, &mut |word| words.extend([word.to_owned()]));
-    let prefix = format!(" {}", term(link.workspace, part_of(link.id), ""));
-    let mut document = target_term(link.workspace, &link.content.target);
-    document.extend(words.iter().flat_map(|word| [prefix.as_str(), word]));
+    let (part, content) = (Part::new(link.workspace, part_of(link.id)), &link.content);
+    let mut entries = indexmap::IndexSet::<String, foldhash::fast::RandomState>::default();
+    link_words(link, &mut |word| entries.extend([part.word(word)]));
+    let tags = content.tags.iter().map(|tag| Label::Tag(tag));
+    let has_terms = (content.terms != Terms::NONE).then_some(Label::HasTerms);
+    entries.extend(tags.chain(has_terms).chain([Label::Domain(link.domain)]).map(|label| part.label(label)));
+    let mut document = target_entry(link.workspace, &content.target);
+    document.extend(entries.iter().flat_map(|entry| [" ", entry]));
     document
 }
 
-/// The term by which `reuse` finds the links to a target.
-pub fn target_term(workspace: WorkspaceId, target: &Target) -> String {
-    format!("{}y{}", workspace.0, hex::encode(&Sha256::digest(target.as_str())[..6]))
+/// The entry by which `reuse` finds the links to a target.
+pub fn target_entry(workspace: WorkspaceId, target: &Target) -> String {
+    format!("{}y{}", workspace.0, digest(target.as_str()))
+}
+
+fn digest(text: &str) -> String {
+    hex::encode(&Sha256::digest(text)[..6])
 }
 
 fn link_words(link: &Link, each: &mut impl FnMut(&str)) {

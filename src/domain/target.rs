@@ -1,5 +1,7 @@
 //! Targets: parsed once on the way in, then kept byte for byte.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use url::Url;
 
@@ -11,7 +13,7 @@ pub const NEVER_ALLOWED_SCHEMES: [&str; 5] = ["javascript", "vbscript", "data", 
 
 /// An absolute URL as the WHATWG parser writes it, which is always printable ASCII.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Target(Box<str>);
+pub struct Target(Arc<str>);
 
 #[derive(Clone, Debug)]
 pub struct TargetRules {
@@ -71,7 +73,7 @@ impl Target {
             let detail = "Target URL must not be one of this site's own short URLs, which could loop";
             return Err(Error::invalid("target_loop", detail));
         }
-        let target = Self(String::from(url).into());
+        let target = Self(url.as_str().into());
         if site.blocks(target.as_str()) {
             return Err(Error::invalid("target_blocked", "Target URL's host is blocked on this site"));
         }

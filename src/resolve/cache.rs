@@ -13,14 +13,16 @@ use crate::domain::{DomainId, Secret, Slot, WorkspaceId};
 
 #[derive(Clone)]
 pub enum Answer {
-    Link(Arc<Cached>),
+    Link(Cached),
     Deleted(WorkspaceId),
     /// For a fold slot: the custom codes that share it.
     Spellings(Arc<Vec<Holding>>),
     Absent,
 }
 
-/// A link under one of its codes.
+/// A link under one of its codes. It lies in the cache's own entry: in a large cache, each pointer that a visit
+/// follows leads to memory that the processor no longer holds.
+#[derive(Clone)]
 pub struct Cached {
     pub route: Route,
     /// Most slots are hashes. This second hash keeps a made-up code from ever passing for the real one.
@@ -28,8 +30,8 @@ pub struct Cached {
 }
 
 impl Cached {
-    pub fn new(code: &str, route: Route) -> Arc<Self> {
-        Arc::new(Self { route, checksum: checksum(code) })
+    pub fn new(code: &str, route: Route) -> Self {
+        Self { route, checksum: checksum(code) }
     }
 
     pub fn is_for(&self, code: &str) -> bool {
@@ -46,12 +48,12 @@ struct Bytes;
 
 impl quick_cache::Weighter<Handle, Answer> for Bytes {
     fn weight(&self, _: &Handle, answer: &Answer) -> u64 {
-        // The cache's own entry and table, and its memory of an evicted key.
-        const ENTRY: usize = 100;
+        // With the cache's own fields and table, and its memory of an evicted key.
+        const ENTRY: usize = size_of::<Answer>() + 60;
         let own = match answer {
             Answer::Link(cached) => {
                 let terms = cached.route.terms.as_deref().map_or(0, bytes_of);
-                16 + size_of::<Cached>() + cached.route.target.as_str().len() + terms
+                32 + cached.route.target.as_str().len() + terms
             }
             Answer::Spellings(all) => {
                 all.iter().map(|held| size_of::<Holding>() + held.code.as_str().len()).sum()
@@ -82,7 +84,7 @@ pub struct Cache {
 
 impl Cache {
     pub fn new(bytes: u64, secret: Arc<Secret>) -> Self {
-        const USUAL_WEIGHT: u64 = 300;
+        const USUAL_WEIGHT: u64 = 250;
         let items = (bytes / USUAL_WEIGHT) as usize;
         Self {
             answers: quick_cache::sync::Cache::with(

@@ -1,6 +1,5 @@
 //! Which link a path means: the exact code, then a forgiven spelling, then a code that forwards paths.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use super::Resolver;
@@ -10,7 +9,7 @@ use crate::domain::{DomainId, Result, Time, WorkspaceId, code};
 use crate::store::links::SlotKind;
 
 pub struct Found {
-    pub link: Arc<Cached>,
+    pub link: Cached,
     /// How many of the path's segments are the code, if more follows them.
     pub segments: Option<usize>,
     forgiven: bool,
@@ -19,7 +18,7 @@ pub struct Found {
 /// What one stretch of a path turned out to be.
 enum Match {
     Link {
-        link: Arc<Cached>,
+        link: Cached,
         forgiven: bool,
     },
     /// A deleted code, or spellings that fit several links: the path is this workspace's, but leads nowhere.
@@ -29,7 +28,7 @@ enum Match {
 
 impl Resolver {
     /// The fast path: the exact code, from memory.
-    pub fn cached(&self, domain: DomainId, path: &str, now: Time) -> Option<Arc<Cached>> {
+    pub fn cached(&self, domain: DomainId, path: &str, now: Time) -> Option<Cached> {
         match self.cache.get_code(domain, path)? {
             Answer::Link(link) if link.is_for(path) && self.is_awake(now) => {
                 self.metrics.memory_hits.inc();

@@ -6,8 +6,8 @@ use super::Service;
 use super::links::ListQuery;
 use crate::clicks::Scope;
 use crate::domain::caller::{Caller, Right};
-use crate::domain::catalog::{Catalog, Order};
-use crate::domain::link::{ID_IN_SORT_KEY, Link, LinkView, parse_tag};
+use crate::domain::catalog::{Catalog, Order, TagSet};
+use crate::domain::link::{Link, LinkView, parse_tag};
 use crate::domain::{DomainId, Error, LinkId, Result, code};
 use crate::store::catalog::Matching;
 use crate::store::links::Filter;
@@ -15,6 +15,12 @@ use crate::store::links::Filter;
 const MAX_FOUND: usize = 50_000;
 /// Pages that end beyond this many links are skipped to by the database, which holds less memory.
 const NEAR_THE_TOP: usize = 10_000;
+
+/// The same as a filter of our own lists, which are the quicker way, if they can express it.
+fn as_our_own(catalog: &Catalog, filter: &Filter) -> Option<Filter> {
+    let tag = catalog.with.tags.first().map(|tag| parse_tag(tag)).transpose().ok()?;
+    catalog.is_plain().then(|| Filter { tag, ..filter.clone() })
+}
 
 impl Service {
     /// The workspace's link with this code or alias. With no domain named, the main one is tried and then the
@@ -51,26 +57,47 @@ impl Service {
         let filter = self.filter(caller, &query)?;
         let found = if catalog.words.is_some() { Some(self.found(&filter).await?) } else { None };
         let matching = Matching::new(catalog, &filter, found);
-        // What our own lists can express is as quick as they are. The rest costs what the workspace holds.
-        let tag = catalog.with.tags.first().map(|tag| parse_tag(tag)).transpose();
-        let plain = tag.ok().filter(|_| catalog.is_plain()).map(|tag| Filter { tag, ..filter.clone() });
-        let is_top = !catalog.ascending && range.end <= NEAR_THE_TOP;
-        let links = match (catalog.order, &plain) {
+        let total = if catalog.words.is_some() {
+            self.store.count_matching(&matching).await?
+        } else {
+            self.count(catalog, &filter).await?
+        };
+        // A late page is an early one of the opposite order.
+        let from_the_end =
+            (total as usize).saturating_sub(range.end)..(total as usize).saturating_sub(range.start);
+        let is_late = from_the_end.end < range.end;
+        let (range, ascending) =
+            if is_late { (from_the_end, !catalog.ascending) } else { (range, catalog.ascending) };
+        let mut links = match (catalog.order, &as_our_own(catalog, &filter)) {
             _ if range.is_empty() => Vec::new(),
-            (Order::Created | Order::Clicks, Some(plain)) if is_top => {
+            (Order::Created | Order::Clicks, Some(plain)) if !ascending && range.end <= NEAR_THE_TOP => {
                 let first = self.first_links(plain, catalog.order == Order::Clicks, range.end).await?;
                 first.into_iter().skip(range.start).collect()
             }
-            (Order::Clicks, _) => self.by_clicks(&filter, &matching, catalog.ascending, range).await?,
-            _ => self.store.sorted(&matching, catalog, range).await?,
+            (Order::Clicks, _) => self.by_clicks(&filter, &matching, ascending, range).await?,
+            (order, _) => self.store.sorted(&matching, order, ascending, range).await?,
         };
-        let total = match plain {
-            Some(Filter { domain: None, workspace, tag, .. }) => {
-                self.store.count_links(workspace, tag.as_deref()).await?
-            }
-            _ => self.store.count_matching(&matching).await?,
-        };
+        if is_late {
+            links.reverse();
+        }
         Ok((self.views(links).await?, total))
+    }
+
+    /// How many links a catalog without words has.
+    async fn count(&self, catalog: &Catalog, filter: &Filter) -> Result<u64> {
+        let count = async |catalog: Catalog| match as_our_own(&catalog, filter) {
+            Some(Filter { domain: None, workspace, tag, .. }) => {
+                self.store.count_links(workspace, tag.as_deref()).await
+            }
+            _ => self.store.count_matching(&Matching::new(&catalog, filter, None)).await,
+        };
+        if catalog.without.tags.is_empty() || !catalog.with.tags.is_empty() {
+            return count(catalog.clone()).await;
+        }
+        // Counting those that are left out reads only the tags' links.
+        let all = Catalog { without: TagSet::default(), ..catalog.clone() };
+        let left_out = Catalog { with: catalog.without.clone(), ..all.clone() };
+        Ok(count(all).await?.saturating_sub(count(left_out).await?))
     }
 
     async fn found(&self, filter: &Filter) -> Result<Vec<LinkId>> {
@@ -97,21 +124,26 @@ impl Service {
         ascending: bool,
         range: Range<usize>,
     ) -> Result<Vec<Link>> {
-        const AT_ONCE: usize = 10_000;
+        const AT_ONCE: usize = 50_000;
         let (ranking, sign) = (self.clicks.ranking(filter.workspace).await?, if ascending { 1 } else { -1 });
         let (mut best, mut next) = (Vec::new(), Some(-1));
         while let Some(after) = next {
             let keys = self.store.matching_after(links, after, AT_ONCE).await?;
             next = keys.get(AT_ONCE - 1).copied();
+            let ranks = ranking.of(keys.iter().copied().map(LinkId::in_sort_key).collect()).await?;
+            let totals: foldhash::HashMap<_, _> =
+                ranks.into_iter().map(|(clicks, link)| (link, clicks)).collect();
             best.extend(keys.into_iter().map(|key| {
-                let link = LinkId(key & ID_IN_SORT_KEY);
+                let link = LinkId::in_sort_key(key);
                 // Ties fall as they do in our own list.
-                let (clicks, tie) = ranking.total(link).map_or((0, key), |clicks| (clicks as i64, link.0));
+                let (clicks, tie) = totals.get(&link).map_or((0, key), |&clicks| (clicks as i64, link.0));
                 (sign * clicks, sign * tie, link)
             }));
             // The stable sort is quick on what is already in order.
             best.sort();
             best.truncate(range.end);
+            // No later link comes before an older one without clicks.
+            next = next.filter(|_| !ascending || best.get(range.end - 1).is_none_or(|last| last.0 > 0));
         }
         let ids: Vec<LinkId> = best.into_iter().skip(range.start).map(|(.., link)| link).collect();
         let links = self.store.links_by_id(&ids).await?;

@@ -50,8 +50,8 @@ impl Service {
         let mut visits = Vec::new();
         for tag in tags {
             let links = self.store.tagged_links(caller.workspace, &tag).await?;
-            let by_people = links.iter().filter_map(|&link| people.total(link));
-            visits.push((by_people.sum(), links.iter().filter_map(|link| bots.get(link)).sum()));
+            let by_bots = links.iter().filter_map(|link| bots.get(link)).sum();
+            visits.push((people.of(links).await?.iter().map(|rank| rank.0).sum(), by_bots));
         }
         Ok(visits)
     }

@@ -7,9 +7,11 @@ use tokio::time::sleep;
 use super::Service;
 use crate::clock;
 use crate::domain::{LinkId, Result};
+use crate::store::links::Backlog;
 
 impl Service {
     /// Indexes new links when creations pause, or sooner if so many wait that reading them would be slow.
+    /// In the time that is left, it summarises zones.
     pub(super) async fn keep_indexed(&self) {
         let mut last_seen = LinkId::default();
         loop {
@@ -23,14 +25,19 @@ impl Service {
     async fn index_if_due(&self, last_seen: &mut LinkId) -> Result<()> {
         const LONG_TAIL: i64 = 10_000;
         loop {
-            let (tail, next) = self.store.unindexed().await?;
-            let paused = std::mem::replace(last_seen, next) == next;
+            let Backlog { tail, next_link, has_void_zones } = self.store.backlog().await?;
+            let paused = std::mem::replace(last_seen, next_link) == next_link;
             // An import has the writer to itself, until so many wait that a search would take several seconds.
-            let gives_way = self.imports.are_running() && tail < 100 * LONG_TAIL;
-            if tail <= 0 || gives_way || !paused && tail < LONG_TAIL {
+            if self.imports.are_running() && tail < 100 * LONG_TAIL {
                 return Ok(());
             }
-            self.store.index_some().await?;
+            if tail >= LONG_TAIL || paused && tail > 0 {
+                self.store.index_some().await?;
+            } else if has_void_zones {
+                self.store.summarise_some().await?;
+            } else {
+                return Ok(());
+            }
             if paused {
                 // Another process gets SQLite's lock only if it is free at the moment it tries.
                 sleep(Duration::from_millis(3)).await;

@@ -121,8 +121,8 @@ async fn first_rows(tx: &mut Conn, wanted_code_key: Option<[u8; 16]>) -> Result<
     }
     let (secret, code_key): ([u8; 16], _) = (rand::random(), wanted_code_key.unwrap_or_else(rand::random));
     let (now, epoch, token): (_, i64, i64) = (clock::now(), rand::random(), rand::random());
-    let instance = "INSERT INTO instance (code_key, secret, epoch, token, position, next_link_id, next_number, indexed_through)
-                    VALUES (?, ?, ?, ?, 0, 1, 0, 0)";
+    let instance = "INSERT INTO instance (code_key, secret, epoch, token, position, next_link_id, next_number, indexed_through, newest_key)
+                    VALUES (?, ?, ?, ?, 0, 1, 0, 0, 0)";
     tx.execute(instance, params![&code_key[..], &secret[..], epoch, token]).await?;
     tx.execute(
         "INSERT INTO changes (position, token, made_at, areas) VALUES (0, ?, ?, 0)",

@@ -17,6 +17,10 @@ pub struct Write {
     pub(super) next_link: LinkId,
     /// Links up to this one are in the search index.
     pub(super) indexed_through: LinkId,
+    /// The highest sort key that any link has had.
+    pub(super) newest_key: i64,
+    /// How far the counter of generated codes has been leased.
+    pub(super) next_number: i64,
 }
 
 /// Counter values that only one process may turn into codes, until the epoch ends.
@@ -33,12 +37,22 @@ impl Store {
 
     pub(super) async fn write_in(&self, mut tx: Conn) -> Result<Write> {
         let lock = if tx.engine() == Engine::Postgres { "FOR UPDATE" } else { "" };
-        let sql =
-            format!("SELECT epoch, position, token, next_link_id, indexed_through FROM instance {lock}");
-        let (last, next_link, indexed_through): (Mark, _, _) = tx.one(&sql, params![]).await?;
+        let sql = format!(
+            "SELECT epoch, position, token, next_link_id, indexed_through, newest_key, next_number FROM instance {lock}"
+        );
+        let (last, next_link, indexed_through, newest_key, next_number): (Mark, _, _, _, _) =
+            tx.one(&sql, params![]).await?;
         let mark = Mark { epoch: last.epoch, position: last.position + 1, token: rand::random() };
         let entry = Entry { mark, areas: 0, changed: Vec::new(), added: Vec::new() };
-        Ok(Write { tx, secret: self.secret.clone(), entry, next_link, indexed_through })
+        Ok(Write {
+            tx,
+            secret: self.secret.clone(),
+            entry,
+            next_link,
+            indexed_through,
+            newest_key,
+            next_number,
+        })
     }
 
     /// After the first, a lease starts no lower than the instance's age allows. So a database that is put back
@@ -99,8 +113,8 @@ impl Write {
         let Entry { mark, areas, changed, added } = &self.entry;
         let logged = *areas != 0 || !changed.is_empty() || !added.is_empty();
         if logged {
-            let sql = "UPDATE instance SET position = ?, token = ?, next_link_id = ?";
-            self.tx.execute(sql, params![mark.position, mark.token, self.next_link]).await?;
+            let sql = "UPDATE instance SET position = ?, token = ?, next_link_id = ?, newest_key = ?";
+            self.tx.execute(sql, params![mark.position, mark.token, self.next_link, self.newest_key]).await?;
             let sql = "INSERT INTO changes (position, token, made_at, areas, changed, added) VALUES (?, ?, ?, ?, ?, ?)";
             let (changed, added) = (super::log::pack(changed), super::log::pack(added));
             self.tx

@@ -283,7 +283,7 @@ async fn links_and_tags_are_counted_exactly_before_and_after_indexing() {
             assert_eq!(Value::from_iter(counts), tags);
             let of_one = shlink(&app).get("/short-urls?tags[]=a").await.expect(200);
             assert_eq!(of_one["shortUrls"]["pagination"]["totalItems"], tags["a"].as_u64().unwrap_or(0));
-            crate::managing::wait_until_indexed(&app).await;
+            app.database.wait_until_indexed().await;
         }
     };
     let links = app.admin().links([tagged(&["a", "b"]), tagged(&["a"]), tagged(&[])]).await;

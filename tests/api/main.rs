@@ -30,3 +30,4 @@ mod stats;
 mod stored;
 mod traces;
 mod visits;
+mod zones;

@@ -11,11 +11,6 @@ async fn codes(app: &App, query: &str) -> Vec<String> {
         .collect()
 }
 
-pub async fn wait_until_indexed(app: &App) {
-    let tail = "SELECT next_link_id - 1 - indexed_through FROM instance";
-    eventually("the links are indexed", async || app.database.number(tail).await == 0).await;
-}
-
 #[tokio::test]
 async fn in_an_edit_absent_keeps_and_null_clears() {
     let app = App::start().await;
@@ -153,7 +148,7 @@ async fn search_finds_the_same_before_and_after_indexing() {
     let short_url = format!("q={}", text(&wanted[0], "shortUrl"));
     for indexed in [false, true] {
         if indexed {
-            wait_until_indexed(&app).await;
+            app.database.wait_until_indexed().await;
         }
         for (query, expected) in [
             ("q=spring", &["SpringFair"][..]),
@@ -267,7 +262,7 @@ async fn a_search_keeps_its_order_across_parts_of_the_index_whose_dates_overlap(
     }
     let filler = |n| json!({"url": "https://example.com/", "code": format!("f-{n}")});
     app.admin().links((0..900).map(filler)).await;
-    wait_until_indexed(&app).await;
+    app.database.wait_until_indexed().await;
     let expected: Vec<String> = (1..=15).rev().map(|day| format!("w-{day:02}")).collect();
     for limit in [1, 4, 50] {
         assert_eq!(codes(&app, &format!("q=want&limit={limit}")).await, expected);

@@ -126,5 +126,5 @@ fn block(input: &[u8]) {
             batch.rows.iter().map(|row| (batch.lines(row), people(row))).collect::<Vec<_>>(),
         );
     }
-    let _ = Ledger::entries(&[(0, input.to_vec())]);
+    let _ = Ledger::read(input, |_, _| {});
 }

@@ -70,6 +70,15 @@ impl Database {
         tx.commit().await.unwrap();
     }
 
+    /// Waits for as long as the search index and the zones' summaries come closer to being complete.
+    pub async fn wait_until_indexed(&self) {
+        const LEFT: &str = "SELECT next_link_id - 1 - indexed_through
+                                   + (SELECT count(*) FROM link_zones WHERE links IS NULL) FROM instance";
+        while let left @ 1.. = self.number(LEFT).await {
+            super::eventually("indexing goes on", async || self.number(LEFT).await != left).await;
+        }
+    }
+
     pub async fn number(&self, sql: &str) -> i64 {
         self.links().read().await.unwrap().one(sql, Vec::new()).await.unwrap()
     }

@@ -106,7 +106,7 @@ fn delivery(line: &mut String, click: &Click) {
 fn utm_values(url: &str) -> Option<[Option<&str>; 3]> {
     let bytes = url.as_bytes();
     let find = |from: usize, sign: u8| {
-        let length = bytes[from..].iter().position(|&byte| byte == sign || byte == b'#');
+        let length = memchr::memchr2(sign, b'#', &bytes[from..]);
         length.map_or(bytes.len(), |length| from + length)
     };
     let mut start = find(0, b'?');

@@ -10,8 +10,9 @@ use crate::domain::{LinkId, Result, Time, WorkspaceId};
 use crate::store::clicks::Erasure;
 
 const VERSION: u8 = 1;
-/// A sheet covers 2,048 link ids.
 const SHEET_BITS: u32 = 11;
+/// How many link ids a sheet covers.
+pub const SHEET_LINKS: usize = 1 << SHEET_BITS;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Book {
@@ -25,6 +26,10 @@ pub enum Book {
 impl Book {
     pub fn sheet(self, workspace: WorkspaceId, link: LinkId) -> i64 {
         workspace.0 << 32 | (self as i64) << 30 | link.0 >> SHEET_BITS
+    }
+
+    pub fn first_link(sheet: i64) -> LinkId {
+        LinkId((sheet % (1 << 30)) << SHEET_BITS)
     }
 
     pub fn sheets(self, workspace: WorkspaceId) -> RangeInclusive<i64> {
@@ -41,14 +46,19 @@ pub struct Ledger {
 }
 
 impl Ledger {
-    /// The links and numbers on stored `sheets` of one book, in order of link.
-    pub fn entries(sheets: &[(i64, Vec<u8>)]) -> Result<Vec<(LinkId, i64)>> {
-        let mut entries = Vec::with_capacity(sheets.iter().map(|(_, data)| data.len() / 2).sum());
-        sheets.iter().try_for_each(|(_, data)| unpack(data, &mut entries)).ok_or_else(unreadable)?;
-        if !entries.is_sorted() {
-            entries.sort_unstable();
+    /// Gives each link on a stored sheet with its number, in order of link.
+    pub fn read(mut sheet: &[u8], mut each: impl FnMut(LinkId, i64)) -> Result<()> {
+        if sheet.split_off_first().is_some_and(|&version| version != VERSION) {
+            return Err(unreadable());
         }
-        Ok(entries)
+        let mut link = 0_i64;
+        while !sheet.is_empty() {
+            let (step, number) =
+                take_varint(&mut sheet).zip(take_varint(&mut sheet)).ok_or_else(unreadable)?;
+            link = link.checked_add_unsigned(step).ok_or_else(unreadable)?;
+            each(LinkId(link), number as i64);
+        }
+        Ok(())
     }
 
     /// Adds stored sheets. One that is here already may have changes, and stays.
@@ -72,7 +82,7 @@ impl Ledger {
             let id = sheet(&changes[0]);
             let data = self.sheets.entry(id).or_default();
             entries.clear();
-            unpack(data, &mut entries).ok_or_else(unreadable)?;
+            Self::read(data, |link, number| entries.push((link, number)))?;
             let (mut old, mut new) =
                 (entries.iter().copied().peekable(), Vec::with_capacity(entries.len() + 8));
             for of_link in changes.chunk_by(|a, b| a.1 == b.1) {
@@ -103,18 +113,6 @@ fn pack(entries: impl Iterator<Item = (LinkId, i64)>) -> Vec<u8> {
     if data.len() == 1 { Vec::new() } else { data }
 }
 
-fn unpack(mut data: &[u8], entries: &mut Vec<(LinkId, i64)>) -> Option<()> {
-    if data.split_off_first().is_some_and(|&version| version != VERSION) {
-        return None;
-    }
-    let mut link = 0i64;
-    while !data.is_empty() {
-        link = link.checked_add_unsigned(take_varint(&mut data)?)?;
-        entries.push((LinkId(link), take_varint(&mut data)? as i64));
-    }
-    Some(())
-}
-
 /// For each erased link, the last instant erased.
 #[derive(Clone, Default)]
 pub struct Cutoffs(Vec<(LinkId, Time)>);
@@ -125,7 +123,11 @@ impl Cutoffs {
     }
 
     pub fn on_sheets(sheets: &[(i64, Vec<u8>)]) -> Result<Self> {
-        Ok(Self::new(Ledger::entries(sheets)?.into_iter().map(|(link, at)| (link, Time(at))).collect()))
+        let mut cutoffs = Vec::new();
+        for (_, sheet) in sheets {
+            Ledger::read(sheet, |link, at| cutoffs.push((link, Time(at))))?;
+        }
+        Ok(Self::new(cutoffs))
     }
 
     fn new(mut cutoffs: Vec<(LinkId, Time)>) -> Self {

@@ -10,5 +10,5 @@ mod wire;
 pub use self::batch::{Batch, Row};
 pub use self::block::Block;
 pub use self::facet::{BOT, FACETS, Facet, PERSON, is_person, locate, value_of};
-pub use self::ledger::{Book, Cutoffs, Ledger};
+pub use self::ledger::{Book, Cutoffs, Ledger, SHEET_LINKS};
 pub use self::pages::{ALL_DAYS, ALL_LINKS, DAY, QUARTER_HOUR, day_of, paginate, portions};

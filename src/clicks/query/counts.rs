@@ -11,38 +11,6 @@ use crate::clicks::{Clicks, compute};
 use crate::domain::{LinkId, Result, Time, WorkspaceId};
 use crate::store::clicks::{ClickSnapshot, Erasure};
 
-/// A workspace's links that have clicks, recorded or undated. It may include deleted links.
-pub struct Ranking {
-    /// In order of link.
-    totals: Vec<(LinkId, i64)>,
-}
-
-impl Ranking {
-    /// The next links by total and then id, both descending.
-    pub fn page(&self, after: Option<(u64, LinkId)>, limit: usize) -> Vec<(u64, LinkId)> {
-        let mut best = Vec::new();
-        let mut floor = None;
-        // Newest first, because they win ties: most links are then passed over with one comparison.
-        for entry in self.totals.iter().rev().map(|&(link, total)| (total as u64, link)) {
-            if floor.is_none_or(|floor| entry > floor) && after.is_none_or(|after| entry < after) {
-                best.push(entry);
-                if best.len() > limit.saturating_mul(2) {
-                    floor = Some(*best.select_nth_unstable_by(limit, |a, b| b.cmp(a)).1);
-                    best.truncate(limit);
-                }
-            }
-        }
-        best.sort_unstable_by(|a, b| b.cmp(a));
-        best.truncate(limit);
-        best
-    }
-
-    pub fn total(&self, link: LinkId) -> Option<u64> {
-        let at = self.totals.binary_search_by_key(&link, |&(link, _)| link).ok()?;
-        Some(self.totals[at].1 as u64)
-    }
-}
-
 impl Clicks {
     /// The recorded clicks by people on each of `links`.
     pub async fn counts(&self, links: &[(WorkspaceId, LinkId)]) -> Result<Vec<u64>> {
@@ -66,56 +34,22 @@ impl Clicks {
                     *total += clicks;
                 }
             };
-            for sheet in sheets.chunks(1) {
-                without(Ledger::entries(sheet)?, &erasures).into_iter().for_each(&mut add);
+            // The ledger is out of date for links that are erased but not yet purged.
+            let erased = Cutoffs::pending(&erasures);
+            for (_, sheet) in &sheets {
+                Ledger::read(sheet, |link, clicks| {
+                    add((link, if erased.touches(link, link) { 0 } else { clicks }))
+                })?;
             }
             recent.into_iter().for_each(add);
             Ok(ids.iter().map(|link| totals[link] as u64).collect())
         })
         .await
     }
-
-    pub async fn ranking(&self, workspace: WorkspaceId) -> Result<Ranking> {
-        // A deleted link may stay in the ranking, and there can be a million of those.
-        let erasures = self.store.erasures_in(workspace, Time(Erasure::FOREVER.0 - 1)).await?;
-        let mut snapshot = self.store.clicks_for_query().await?;
-        let folded = snapshot.ledger_range(Book::Folded.sheets(workspace)).await?;
-        let undated = snapshot.ledger_range(Book::Undated.sheets(workspace)).await?;
-        let mut recent = recount(&mut snapshot, &erasures, move |of, _| of == workspace).await?;
-        let mark = snapshot.state.undated_through;
-        drop(snapshot);
-        let imported = self.store.undated_after(mark, u32::MAX as usize).await?;
-        recent.extend(
-            imported.into_iter().filter(|row| row.0 == workspace).map(|(_, link, total)| (link, total)),
-        );
-        compute(move || {
-            recent.sort_unstable();
-            let mut totals = without(Ledger::entries(&folded)?, &erasures);
-            totals.extend(without(Ledger::entries(&undated)?, &erasures));
-            totals.extend(recent);
-            // Three sorted runs, which a stable sort merges in linear time.
-            totals.sort_by_key(|&(link, _)| link);
-            totals.dedup_by(|later, first| {
-                first.1 = first.1.saturating_add(if later.0 == first.0 { later.1 } else { 0 });
-                later.0 == first.0
-            });
-            Ok(Ranking { totals })
-        })
-        .await
-    }
-}
-
-/// The ledger is out of date for links that are erased but not yet purged.
-fn without(mut entries: Vec<(LinkId, i64)>, erasures: &[Erasure]) -> Vec<(LinkId, i64)> {
-    if !erasures.is_empty() {
-        let cutoffs = Cutoffs::pending(erasures);
-        entries.retain(|&(link, _)| !cutoffs.touches(link, link));
-    }
-    entries
 }
 
 /// The clicks that the ledger can't give: those in the tail, and those folded since a pending erasure's cut-off.
-async fn recount(
+pub(super) async fn recount(
     snapshot: &mut ClickSnapshot,
     erasures: &[Erasure],
     wanted: impl Fn(WorkspaceId, LinkId) -> bool + Clone + Send + 'static,

@@ -2,6 +2,7 @@
 
 mod breakdown;
 mod counts;
+mod ranking;
 mod scan;
 mod sieve;
 mod singles;
@@ -10,7 +11,7 @@ mod top;
 
 use std::sync::Arc;
 
-pub use self::counts::Ranking;
+pub use self::ranking::{Rank, Ranking};
 pub use self::singles::{Position, Single};
 use super::compute;
 use super::packed::{Batch, Block, Book, Cutoffs};

@@ -136,6 +136,12 @@ pub fn sort_key_at(time: Time) -> i64 {
 /// The bits of a sort key that hold its link's id.
 pub const ID_IN_SORT_KEY: i64 = 0x7fff_ffff;
 
+impl LinkId {
+    pub fn in_sort_key(key: i64) -> Self {
+        Self(key & ID_IN_SORT_KEY)
+    }
+}
+
 impl NewLink {
     pub fn into_link(self, id: LinkId, code: Code, now: Time) -> Link {
         let imported = self.imported.unwrap_or_default();

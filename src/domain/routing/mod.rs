@@ -6,6 +6,7 @@ mod location;
 mod tests;
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -16,7 +17,7 @@ use super::target::Target;
 use super::visitor::{Actor, Agent, Country, Served};
 use super::{LinkId, Time, UserId, WorkspaceId};
 
-/// As much of a link as a visit needs. The caches hold these.
+/// As much of a link as a visit needs. The caches hold these, and a clone shares its text.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Route {
     pub link: LinkId,
@@ -25,7 +26,7 @@ pub struct Route {
     pub target: Target,
     pub used_up: bool,
     /// Most links have none, and so stay small.
-    pub terms: Option<Box<Terms>>,
+    pub terms: Option<Arc<Terms>>,
     /// Whether any of its targets has `{path}`, which is too slow to look for at each visit.
     has_placeholder: bool,
 }
@@ -38,7 +39,7 @@ impl Route {
         workspace: WorkspaceId,
         creator: Option<UserId>,
         target: Target,
-        terms: Option<Box<Terms>>,
+        terms: Option<Arc<Terms>>,
         used_up: bool,
     ) -> Self {
         let alternatives = terms.iter().flat_map(|terms| terms.alternatives());
@@ -58,7 +59,7 @@ impl Route {
 
 impl From<&super::link::Link> for Route {
     fn from(link: &super::link::Link) -> Self {
-        let (target, terms) = (link.content.target.clone(), Box::new(link.content.terms.clone()));
+        let (target, terms) = (link.content.target.clone(), Arc::new(link.content.terms.clone()));
         Self::new(link.id, link.workspace, link.creator, target, Some(terms), link.is_used_up())
     }
 }

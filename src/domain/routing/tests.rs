@@ -32,7 +32,7 @@ fn route(mut fields: Value) -> Route {
     let rules = Rules { targets: &TargetRules::default(), site: &Site::example(), domain: DomainId::MAIN };
     let content = fields.content(None, rules).unwrap();
     let (link, workspace, creator) = (LinkId(1), WorkspaceId(1), Some(UserId(banned.into())));
-    Route::new(link, workspace, creator, content.target, Some(Box::new(content.terms)), used_up)
+    Route::new(link, workspace, creator, content.target, Some(content.terms.into()), used_up)
 }
 
 fn site() -> Site {

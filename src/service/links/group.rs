@@ -164,8 +164,7 @@ impl Service {
             .filter(|(_, fresh)| *fresh)
             .flat_map(|(result, _)| result.iter().flatten());
         let created: Vec<_> = placed.filter_map(Outcome::created).collect();
-        write.add_links(&created).await?;
-        write.add_codes(placement.into_ledger()).await?;
+        write.add_links(&created, placement.into_ledger()).await?;
         self.commit(write).await?;
         self.metrics.links_created.inc_by(created.len() as u64);
         Ok(Some(results))

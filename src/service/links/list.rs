@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
+use super::ranked::{ByClicks, Listed};
+use crate::clicks::Rank;
 use crate::clock;
 use crate::domain::caller::{Caller, Right};
 use crate::domain::link::{Link, LinkView, Status, parse_tag};
@@ -76,7 +78,7 @@ impl ListQuery {
 /// Where a page starts. The list by clicks goes on, after the clicked links, with the rest by age.
 #[derive(Clone, Copy)]
 enum Position {
-    Ranked(Option<(u64, LinkId)>),
+    Ranked(Option<Rank>),
     Before(i64),
 }
 
@@ -124,79 +126,23 @@ impl Service {
         Ok(links.into_iter().map(|(_, link)| link).collect())
     }
 
-    /// Each link comes with its clicks, if those gave it its place.
     async fn links_from(
         &self,
         filter: &Filter,
         from: Position,
         by_clicks: bool,
         limit: usize,
-    ) -> Result<Vec<(Option<u64>, Link)>> {
+    ) -> Result<Listed> {
         match from {
-            Position::Before(before) if !by_clicks => Ok(self
-                .store
-                .list(filter, before, limit)
-                .await?
-                .into_iter()
-                .map(|link| (None, link))
-                .collect()),
-            _ => self.most_clicked(filter, from, limit).await,
+            Position::Ranked(after) => ByClicks::new(self, filter, limit).await?.page_after(after).await,
+            Position::Before(before) if by_clicks => {
+                ByClicks::new(self, filter, limit).await?.unclicked_before(before).await
+            }
+            Position::Before(before) => {
+                let links = self.store.list(filter, before, limit).await?;
+                Ok(links.into_iter().map(|link| (None, link)).collect())
+            }
         }
-    }
-
-    async fn most_clicked(
-        &self,
-        filter: &Filter,
-        mut from: Position,
-        limit: usize,
-    ) -> Result<Vec<(Option<u64>, Link)>> {
-        /// A filter that leaves no more than this is quicker to sort than to meet by walking the ranking.
-        const FEW: usize = 2000;
-        let ranking = self.clicks.ranking(filter.workspace).await?;
-        let mut few = None;
-        let (mut found, mut step) = (Vec::new(), limit);
-        while found.len() < limit {
-            from = match from {
-                Position::Ranked(after) => {
-                    if step > limit && few.is_none() {
-                        let matching = self.store.list(filter, i64::MAX, FEW).await?;
-                        few =
-                            Some((matching.len() < FEW).then(|| {
-                                matching.iter().map(|link| link.id).collect::<foldhash::HashSet<_>>()
-                            }));
-                    }
-                    let ranked = ranking.page(after, step);
-                    let possible = |id: &LinkId| {
-                        few.as_ref().and_then(Option::as_ref).is_none_or(|few| few.contains(id))
-                    };
-                    let ids: Vec<LinkId> = ranked.iter().map(|entry| entry.1).filter(possible).collect();
-                    let links = self.store.list_among(filter, &ids).await?;
-                    let mut links: foldhash::HashMap<_, _> =
-                        links.into_iter().map(|link| (link.id, link)).collect();
-                    found.extend(
-                        ranked.iter().filter_map(|(clicks, id)| Some((Some(*clicks), links.remove(id)?))),
-                    );
-                    ranked
-                        .get(step - 1)
-                        .map_or(Position::Before(i64::MAX), |last| Position::Ranked(Some(*last)))
-                }
-                Position::Before(before) => {
-                    let links = self.store.list(filter, before, step).await?;
-                    let next = links.get(step - 1).map(Link::sort_key);
-                    found.extend(
-                        links
-                            .into_iter()
-                            .filter(|link| ranking.total(link.id).is_none())
-                            .map(|link| (None, link)),
-                    );
-                    let Some(next) = next else { break };
-                    Position::Before(next)
-                }
-            };
-            step = (step * 4).min(20_000);
-        }
-        found.truncate(limit);
-        Ok(found)
     }
 
     pub(in crate::service) fn filter(&self, caller: &Caller, query: &ListQuery) -> Result<Filter> {

@@ -6,6 +6,7 @@ mod group;
 mod list;
 mod numbers;
 mod place;
+mod ranked;
 
 pub use self::create::{Created, Idempotency, MAX_BATCH};
 pub(super) use self::group::Creations;

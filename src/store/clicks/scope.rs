@@ -1,15 +1,17 @@
 //! What statistics need from the links database about a workspace, tag or domain.
 
+use crate::domain::link::ID_IN_SORT_KEY;
 use crate::domain::{DomainId, LinkId, Result, Time, WorkspaceId};
 use crate::store::Store;
 use crate::store::db::params;
 
-/// A link's sort key ends in its id.
-const TAGGED: &str = "SELECT sort_key & 2147483647 FROM link_tags WHERE workspace_id = ? AND tag = ?";
+fn tagged() -> String {
+    format!("SELECT sort_key & {ID_IN_SORT_KEY} FROM link_tags WHERE workspace_id = ? AND tag = ?")
+}
 
 impl Store {
     pub async fn tagged_links(&self, workspace: WorkspaceId, tag: &str) -> Result<Vec<LinkId>> {
-        self.links.read().await?.all(TAGGED, params![workspace, tag]).await
+        self.links.read().await?.all(&tagged(), params![workspace, tag]).await
     }
 
     pub async fn undated_clicks(
@@ -28,7 +30,7 @@ impl Store {
             values.push(domain.into());
         }
         if let Some(tag) = tag {
-            sql += &format!(" AND id + 0 IN ({TAGGED})");
+            sql += &format!(" AND id + 0 IN ({})", tagged());
             values.extend(params![workspace, tag]);
         }
         self.links.read().await?.one(&sql, values).await

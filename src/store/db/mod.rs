@@ -1,6 +1,7 @@
 //! One way to run SQL on either engine. Statements are written once, with `?` for each parameter.
 //!
-//! `x IN [?]` tests against a list parameter. Every integer and boolean column is a 64-bit integer.
+//! `x IN [?]` tests against a list parameter. `[?] AS wanted` is a list as a table with the column `value`, which
+//! spares SQLite from building an index of it. Every integer and boolean column is a 64-bit integer.
 
 mod postgres;
 mod sqlite;

@@ -159,7 +159,7 @@ impl Drop for Conn {
 }
 
 fn dialect(sql: &str) -> String {
-    let sql = sql.replace("IN [?]", "= ANY(?)");
+    let sql = sql.replace(" IN [?]", " = ANY(?)").replace("[?] AS wanted", "unnest(?) AS wanted (value)");
     let mut pieces = sql.split('?');
     let mut numbered = pieces.next().unwrap_or_default().to_owned();
     for (piece, number) in pieces.zip(1..) {

@@ -176,7 +176,7 @@ impl Drop for Lease {
 }
 
 fn dialect(sql: &str) -> String {
-    sql.replace("IN [?]", "IN rarray(?)")
+    sql.replace("[?]", "rarray(?)")
 }
 
 fn bind(statement: &mut Statement, params: Vec<Param>) -> rusqlite::Result<()> {

@@ -1,12 +1,15 @@
 //! Adding, editing and deleting links, with their codes and tags and what the change log must say of it.
 
-use super::{INTO_LINKS, SlotKind, link_row};
+use super::{HOLDING, INTO_LINKS, SlotKind, link_row};
 use crate::domain::claim::{Claim, Holding, Ledger};
 use crate::domain::code::Code;
-use crate::domain::link::{Link, Revision};
-use crate::domain::{DomainId, LinkId, Result};
+use crate::domain::link::{Link, Revision, Terms};
+use crate::domain::routing::Route;
+use crate::domain::{DomainId, LinkId, Result, Slot};
 use crate::store::db::{Conn, FromRow, Json, Param, Row, params};
 use crate::store::{Store, Write, clicks};
+
+const NO_COPY: &str = "creator_id = NULL, target = NULL";
 
 impl FromRow for Holding {
     fn from_row(row: &mut Row) -> Result<Self> {
@@ -22,11 +25,13 @@ fn tag_rows(link: &Link) -> impl Iterator<Item = Vec<Param>> {
 /// Reads into the ledger what it needs to judge these claims.
 async fn read_holdings(conn: &mut Conn, ledger: &mut Ledger<'_>, claims: &[Claim]) -> Result<()> {
     let (slots, folds) = ledger.unread(claims);
-    for (kind, slots) in [(SlotKind::Exact, slots), (SlotKind::Fold, folds)] {
+    for (kind, mut slots) in [(SlotKind::Exact, slots), (SlotKind::Fold, folds)] {
         if !slots.is_empty() {
+            // Neighbours then find their page still cached.
+            slots.sort_unstable();
             let sql = format!(
-                "SELECT slot, code, fold, workspace_id, link_id FROM codes c WHERE {} IN [?]",
-                kind.column()
+                "SELECT {HOLDING} FROM [?] AS wanted CROSS JOIN codes c WHERE {}",
+                kind.is("= wanted.value")
             );
             conn.all(&sql, params![&slots[..]]).await?.into_iter().for_each(|held| ledger.add_stored(held));
         }
@@ -45,14 +50,15 @@ impl Write {
         read_holdings(&mut self.tx, ledger, claims).await
     }
 
-    /// Stores new links, whose ids run on from [`Write::next_link`].
-    pub async fn add_links(&mut self, links: &[&Link]) -> Result<()> {
+    /// Stores new links, whose ids run on from [`Write::next_link`], with the codes that a ledger granted them.
+    pub async fn add_links(&mut self, links: &[&Link], ledger: Ledger<'_>) -> Result<()> {
         const AT_ONCE: usize = 2000;
         self.next_link.0 += links.len() as i64;
         for links in links.chunks(AT_ONCE) {
             self.insert_rows(links).await?;
         }
-        Ok(())
+        self.add_to_zones(links).await?;
+        self.insert_codes(ledger, links).await
     }
 
     async fn insert_rows(&mut self, links: &[&Link]) -> Result<()> {
@@ -61,8 +67,22 @@ impl Write {
         self.tx.insert("link_tags (workspace_id, tag, sort_key)", "", tags).await.map(drop)
     }
 
-    /// Stores the codes that a ledger granted.
+    /// Stores the codes that a ledger granted to links that exist.
     pub async fn add_codes(&mut self, ledger: Ledger<'_>) -> Result<()> {
+        self.insert_codes(ledger, &[]).await
+    }
+
+    /// The link to copy beside its code, which spares a visit the reading of a second page. Only the counter's
+    /// codes get one: the others are stored in random order, where wider rows would slow an import.
+    fn worth_copying<'a>(&self, held: &Holding, new_links: &[&'a Link]) -> Option<&'a Link> {
+        const LONGEST_TARGET: usize = 400;
+        let link = new_links[new_links.binary_search_by_key(&held.link?, |link| link.id).ok()?];
+        let is_plain =
+            link.content.terms == Terms::NONE && link.content.target.as_str().len() <= LONGEST_TARGET;
+        (is_plain && held.slot.number()? < self.next_number).then_some(link)
+    }
+
+    async fn insert_codes(&mut self, ledger: Ledger<'_>, new_links: &[&Link]) -> Result<()> {
         let (mut holdings, retaken) = ledger.into_granted();
         if !retaken.is_empty() {
             self.tx
@@ -72,10 +92,24 @@ impl Write {
         self.entry.added.extend(retaken);
         holdings.sort_unstable_by_key(|held| held.slot);
         self.entry.added.extend(holdings.iter().flat_map(|held| held.fold.into_iter().chain([held.slot])));
-        let row =
-            |held: Holding| params![held.slot, held.code.as_str(), held.fold, held.workspace, held.link];
+        let row = |held: Holding| {
+            let copy = self.worth_copying(&held, new_links);
+            let (creator, target) = copy.map(|link| (link.creator, link.content.target.as_str())).unzip();
+            params![
+                held.slot,
+                held.code.as_str(),
+                held.fold,
+                held.workspace,
+                held.link,
+                creator.flatten(),
+                target
+            ]
+        };
         let rows = holdings.into_iter().map(row).collect();
-        self.tx.insert("codes (slot, code, fold, workspace_id, link_id)", "", rows).await.map(drop)
+        self.tx
+            .insert("codes (slot, code, fold, workspace_id, link_id, creator_id, target)", "", rows)
+            .await
+            .map(drop)
     }
 
     /// Codes that `new` no longer has become tombstones; the ones it gains go through [`Write::add_codes`].
@@ -83,6 +117,10 @@ impl Write {
         self.remove_rows(std::slice::from_ref(old)).await?;
         self.insert_rows(&[new]).await?;
         self.reindex(new).await?;
+        if Route::from(old) != Route::from(new) {
+            let sql = format!("UPDATE codes SET {NO_COPY} WHERE slot IN [?] AND target IS NOT NULL");
+            self.tx.execute(&sql, params![&self.slots_of(old)[..]]).await?;
+        }
         let dropped = old.codes().filter(|code| new.codes().all(|kept| kept != *code));
         self.bury(dropped.map(|code| (old.domain, code)).collect()).await
     }
@@ -111,12 +149,17 @@ impl Write {
         link.spent += 1;
         if link.is_used_up() {
             self.note_changed(&link);
+            self.void_zones([&link]).await?;
         }
         Ok(true)
     }
 
+    fn slots_of(&self, link: &Link) -> Vec<Slot> {
+        link.codes().map(|code| self.secret.slot(link.domain, code.as_str())).collect()
+    }
+
     fn note_changed(&mut self, link: &Link) {
-        self.entry.changed.extend(link.codes().map(|code| self.secret.slot(link.domain, code.as_str())));
+        self.entry.changed.extend(self.slots_of(link));
     }
 
     async fn remove_rows(&mut self, links: &[Link]) -> Result<()> {
@@ -133,6 +176,7 @@ impl Write {
             let sql = "DELETE FROM link_tags WHERE workspace_id = ? AND tag = ? AND sort_key IN [?]";
             self.tx.execute(sql, params![workspace, tag, keys]).await?;
         }
+        self.void_zones(links).await?;
         self.unindex(links).await
     }
 
@@ -142,6 +186,7 @@ impl Write {
             slots.push(self.secret.slot(domain, code.as_str()).0);
             self.entry.changed.push(self.secret.fold_slot(domain, code.as_str()));
         }
-        self.tx.execute("UPDATE codes SET link_id = NULL WHERE slot IN [?]", params![slots]).await.map(drop)
+        let sql = format!("UPDATE codes SET link_id = NULL, {NO_COPY} WHERE slot IN [?]");
+        self.tx.execute(&sql, params![slots]).await.map(drop)
     }
 }

@@ -12,15 +12,25 @@ use crate::store::{Store, Write};
 const INTO_WORDS: &str = "link_words (rowid, words)";
 
 /// Makes every link part of the tail again.
-pub(in crate::store) const EMPTY_THE_INDEX: &str = "DELETE FROM link_words; DELETE FROM link_parts; DELETE FROM link_counts; UPDATE instance SET indexed_through = 0";
+pub(in crate::store) const EMPTY_THE_INDEX: &str =
+    "DELETE FROM link_words; DELETE FROM link_parts; DELETE FROM link_counts;
+    UPDATE link_zones SET links = NULL; UPDATE instance SET indexed_through = 0";
 
-pub(super) enum Wanted<'a> {
-    AllPrefixes(&'a [String]),
-    AnyTerm(&'a [String]),
+pub(super) enum Wanted {
+    All { prefixes: Vec<String>, whole: Vec<String> },
+    Any(Vec<String>),
+}
+
+/// What is left to do in the background.
+pub struct Backlog {
+    /// About how many links are in the tail.
+    pub tail: i64,
+    pub next_link: LinkId,
+    pub has_void_zones: bool,
 }
 
 /// The sort keys below `before` of the indexed links that have these terms, newest first.
-pub(super) async fn find(conn: &mut Conn, wanted: Wanted<'_>, before: i64, limit: usize) -> Result<Vec<i64>> {
+pub(super) async fn find(conn: &mut Conn, wanted: Wanted, before: i64, limit: usize) -> Result<Vec<i64>> {
     // Terms hold only letters, digits and emoji, so quoting them is enough.
     let (sql, quote, prefix, and, or) = match conn.engine() {
         Engine::Sqlite => {
@@ -33,17 +43,24 @@ pub(super) async fn find(conn: &mut Conn, wanted: Wanted<'_>, before: i64, limit
             '\'', ":*", " & ", " | ",
         ),
     };
-    let (terms, suffix, joiner) = match wanted {
-        Wanted::AllPrefixes(terms) => (terms, prefix, and),
-        Wanted::AnyTerm(terms) => (terms, "", or),
+    let (prefixes, whole, joiner) = match wanted {
+        Wanted::All { prefixes, whole } => (prefixes, whole, and),
+        Wanted::Any(whole) => (Vec::new(), whole, or),
     };
-    let query: Vec<String> = terms.iter().map(|term| format!("{quote}{term}{quote}{suffix}")).collect();
+    let prefixes = prefixes.iter().map(|term| format!("{quote}{term}{quote}{prefix}"));
+    let query: Vec<String> =
+        prefixes.chain(whole.iter().map(|term| format!("{quote}{term}{quote}"))).collect();
     conn.all(sql, params![query.join(joiner), before, limit]).await
 }
 
-/// The parts that may hold sort keys below `before`, each with its highest, in falling order of that.
-pub(super) async fn parts(conn: &mut Conn, workspace: WorkspaceId, before: i64) -> Result<Vec<(i64, i64)>> {
-    let sql = "SELECT part, last_key FROM link_parts WHERE workspace_id = ? AND first_key < ? ORDER BY last_key DESC";
+/// The parts that may hold sort keys below `before`, each with its lowest and highest, in falling order of that.
+pub(super) async fn parts(
+    conn: &mut Conn,
+    workspace: WorkspaceId,
+    before: i64,
+) -> Result<Vec<(i64, i64, i64)>> {
+    let sql = "SELECT part, first_key, last_key FROM link_parts WHERE workspace_id = ? AND first_key < ?
+               ORDER BY last_key DESC";
     conn.all(sql, params![workspace, before]).await
 }
 
@@ -69,10 +86,11 @@ fn word_row(link: &Link) -> Vec<Param> {
 }
 
 impl Store {
-    /// About how many links are in the tail, and the id that the next link will get.
-    pub async fn unindexed(&self) -> Result<(i64, LinkId)> {
-        let sql = "SELECT next_link_id - 1 - indexed_through, next_link_id FROM instance";
-        self.links.read().await?.one(sql, params![]).await
+    pub async fn backlog(&self) -> Result<Backlog> {
+        let sql = "SELECT next_link_id - 1 - indexed_through, next_link_id,
+                          (SELECT min(workspace_id) FROM link_zones WHERE links IS NULL) IS NOT NULL FROM instance";
+        let (tail, next_link, has_void_zones) = self.links.read().await?.one(sql, params![]).await?;
+        Ok(Backlog { tail, next_link, has_void_zones })
     }
 
     /// Moves the oldest links of the tail into the index.
@@ -121,9 +139,8 @@ impl Write {
         const MOST_FOUND: usize = 20_000;
         let mut keys = Vec::new();
         for targets in targets.chunks(TERMS_AT_ONCE) {
-            let terms: Vec<String> =
-                targets.iter().map(|target| search::target_term(workspace, target)).collect();
-            keys.extend(find(&mut self.tx, Wanted::AnyTerm(&terms), i64::MAX, MOST_FOUND).await?);
+            let terms = targets.iter().map(|target| search::target_entry(workspace, target)).collect();
+            keys.extend(find(&mut self.tx, Wanted::Any(terms), i64::MAX, MOST_FOUND).await?);
         }
         let sql = format!(
             "SELECT {LINK} FROM links l WHERE l.workspace_id = ? AND l.sort_key IN [?]

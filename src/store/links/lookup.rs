@@ -1,5 +1,8 @@
 //! What visits ask of the database. Each answer comes with the log position at which it was true.
 
+use std::sync::Arc;
+
+use super::HOLDING;
 use crate::domain::claim::Holding;
 use crate::domain::code::Code;
 use crate::domain::link::Terms;
@@ -25,12 +28,17 @@ pub enum SlotKind {
 }
 
 impl SlotKind {
-    /// The left side of a comparison on the `codes` table named `c`, written so that its index applies.
-    pub(super) fn column(self) -> &'static str {
+    /// Its column in the `codes` table named `c`.
+    fn column(self) -> &'static str {
         match self {
             Self::Exact => "c.slot",
-            Self::Fold => "c.fold IS NOT NULL AND c.fold",
+            Self::Fold => "c.fold",
         }
+    }
+
+    /// A condition on that column, written so that a partial index applies.
+    pub(super) fn is(self, comparison: &str) -> String {
+        format!("{0} IS NOT NULL AND {0} {comparison}", self.column())
     }
 }
 
@@ -48,7 +56,7 @@ impl FromRow for Found {
         let (code, fold, workspace, link) = FromRow::from_row(row)?;
         let holding = Holding { slot, code: Code::stored(code), fold, workspace, link };
         let Some(link) = link else { return Ok(Self(Some((holding, None)))) };
-        let (creator, target, used_up, terms): (_, _, Option<bool>, Option<Json<Box<Terms>>>) =
+        let (creator, target, used_up, terms): (_, _, Option<bool>, Option<Json<Arc<Terms>>>) =
             FromRow::from_row(row)?;
         let (target, used_up, terms) =
             (Target::stored(target), used_up == Some(true), terms.map(|json| json.0));
@@ -61,14 +69,15 @@ impl Store {
         self.standby.is_some()
     }
 
+    /// Takes at least one slot, and none twice.
     pub async fn look_up(&self, kind: SlotKind, tier: Tier, slots: &[Slot]) -> Result<Lookup> {
-        let column = kind.column();
         let db = self.standby.as_ref().filter(|_| tier == Tier::Standby).unwrap_or(&self.lookups);
         let sql = format!(
-            "SELECT i.epoch, i.position, i.token, c.slot, c.code, c.fold, c.workspace_id, c.link_id,
-                    l.creator_id, l.target, l.spent >= l.max_clicks, l.terms
-             FROM (SELECT epoch, position, token FROM instance LIMIT 1) i
-             LEFT JOIN codes c ON {column} IN [?] LEFT JOIN links l ON l.id = c.link_id"
+            "SELECT i.epoch, i.position, i.token, {HOLDING}, coalesce(c.creator_id, l.creator_id),
+                    coalesce(c.target, l.target), l.spent >= l.max_clicks, l.terms
+             FROM (SELECT epoch, position, token FROM instance LIMIT 1) i CROSS JOIN [?] AS wanted
+             LEFT JOIN codes c ON {} LEFT JOIN links l ON l.id = CASE WHEN c.target IS NULL THEN c.link_id END",
+            kind.is("= wanted.value")
         );
         let rows: Vec<(Mark, Found)> = db.read().await?.all(&sql, params![slots]).await?;
         let mark = rows.first().map(|row| row.0).unwrap_or_default();
@@ -84,9 +93,8 @@ impl Store {
 
     /// The slots in use from `from` on, in order.
     pub async fn slots_from(&self, kind: SlotKind, from: Slot, limit: usize) -> Result<Vec<Slot>> {
-        let name = if kind == SlotKind::Exact { "slot" } else { "fold" };
-        let sql =
-            format!("SELECT {name} FROM codes c WHERE {} >= ? ORDER BY {name} LIMIT {limit}", kind.column());
+        let (column, is_later) = (kind.column(), kind.is(">= ?"));
+        let sql = format!("SELECT {column} FROM codes c WHERE {is_later} ORDER BY {column} LIMIT {limit}");
         self.links.read().await?.all(&sql, params![from]).await
     }
 }

@@ -2,15 +2,18 @@
 
 mod change;
 mod counts;
+pub(super) mod filter;
 mod index;
 mod list;
 mod lookup;
 mod reply;
+mod search;
 mod transfer;
+pub(super) mod zones;
 
+pub use self::filter::Filter;
+pub use self::index::Backlog;
 pub(super) use self::index::EMPTY_THE_INDEX;
-pub use self::list::Filter;
-pub(super) use self::list::{NOT_USED_UP, unexpired};
 pub use self::lookup::{Lookup, SlotKind, Tier};
 pub use self::reply::{REPLY_LIFE, ReplyKey};
 pub use self::transfer::Rehearsal;
@@ -25,6 +28,9 @@ use crate::domain::{LinkId, Result, WorkspaceId};
 pub(super) const LINK: &str =
     "l.id, l.workspace_id, l.creator_id, l.domain_id, l.code, l.aliases, l.target, l.title,
     l.tags, l.spent, l.undated_clicks, l.created_at, l.updated_at, l.terms";
+
+/// The columns that make a `Holding`, from the table named `c`.
+const HOLDING: &str = "c.slot, c.code, c.fold, c.workspace_id, c.link_id";
 
 const INTO_LINKS: &str =
     "links (id, workspace_id, creator_id, domain_id, code, aliases, target, title, tags, spent,

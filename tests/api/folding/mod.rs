@@ -268,8 +268,8 @@ impl World {
         assert_eq!(self.nodes[1].counts(&self.links).await.unwrap(), self.links.map(|(_, link)| count(link)));
 
         let ranking = self.nodes[0].ranking(self.links[0].0).await.unwrap();
-        let mut ranked = ranking.page(None, 1);
-        ranked.extend(ranking.page(ranked.last().copied(), 10));
+        let mut ranked = ranking.page(None, 1).await.unwrap();
+        ranked.extend(ranking.page(ranked.last().copied(), 10).await.unwrap());
         ranked.retain(|&(_, link)| !self.cutoffs.contains(&(link, Erasure::FOREVER)));
         let in_workspace: Vec<_> =
             self.visible().filter(|visit| visit.workspace == self.links[0].0).collect();
