@@ -17,9 +17,7 @@ pub async fn run(bench: &Bench) {
         Load::visits(data::create(&writer, count, data::plain_link).await.into_iter().map(|link| link.0));
     let on_single =
         Load::visits(data::create(&single, count, data::plain_link).await.into_iter().map(|link| link.0));
-    let indexed =
-        async || database.number("SELECT next_link_id - 1 - indexed_through FROM instance").await == 0;
-    crate::support::eventually("the links are indexed", indexed).await;
+    database.wait_until_indexed().await;
 
     note(
         "A read node's first seconds, filling from PostgreSQL",

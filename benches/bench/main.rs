@@ -20,6 +20,7 @@ mod scale;
 mod smart;
 mod soak;
 mod transfer;
+mod visitors;
 
 use clap::{Parser, ValueEnum};
 use tokio::sync::OnceCell;

@@ -9,7 +9,7 @@ use crate::instance::Instance;
 use crate::load::Load;
 use crate::report::{at_least, at_most, heading, note};
 use crate::support::App;
-use crate::{Bench, Engine, calls, dashboard, data, machine};
+use crate::{Bench, Engine, calls, dashboard, data, machine, visitors};
 
 pub async fn run(bench: &Bench) {
     for &engine in &bench.options.engines {
@@ -31,6 +31,7 @@ async fn measure(bench: &Bench, engine: Engine, count: usize) {
     at_most("From start to the first redirect", began.elapsed().as_secs_f64(), "s", 1.0);
 
     redirects(bench, engine, &instance).await;
+    note("Memory, peak through those redirects", machine::peak_mb(&instance.app), "MB");
     calls::run(&instance).await;
     dashboard::run(&instance, if count > 1_000_000 { 200.0 } else { 100.0 }).await;
     let Instance { app, codes, .. } = &instance;
@@ -43,7 +44,7 @@ async fn measure(bench: &Bench, engine: Engine, count: usize) {
         0.08,
     );
     database.wait_until_indexed().await;
-    delete_in_bulk(app, Load::visits((8..count.min(10_000)).step_by(8).map(|at| &codes[at]))).await;
+    delete_in_bulk(app, &Vec::from_iter((8..count.min(100_000)).step_by(8).map(|at| &*codes[at]))).await;
     at_most("Memory, peak", machine::peak_mb(app), "MB", 300.0);
 }
 
@@ -86,19 +87,23 @@ async fn redirects(bench: &Bench, engine: Engine, Instance { app, codes, .. }: &
     }
 }
 
-async fn delete_in_bulk(app: &App, visits: Load) {
-    let (admin, began) = (app.admin(), Instant::now());
+async fn delete_in_bulk(app: &App, staying: &[&str]) {
+    let ((), before_ms) = visitors::during(app, staying, tokio::time::sleep(Duration::from_secs(3))).await;
+    let (admin, began, mut longest_wait) = (app.admin(), Instant::now(), Duration::ZERO);
     let mut deletion = tokio::spawn(admin.delete("/links?tag=bulk").patiently().into_future());
-    let (redirects, mut longest_wait) = (visits.start(&app.address, 5), Duration::ZERO);
-    let deleted = loop {
-        let sent = Instant::now();
-        admin.link(data::plain_link(0)).await;
-        longest_wait = longest_wait.max(sent.elapsed());
-        if let Ok(reply) = tokio::time::timeout(Duration::from_millis(50), &mut deletion).await {
-            break reply.unwrap().expect(200)["deleted"].take();
+    let other_writes = async {
+        loop {
+            let sent = Instant::now();
+            admin.link(data::plain_link(0)).await;
+            longest_wait = longest_wait.max(sent.elapsed());
+            if let Ok(reply) = tokio::time::timeout(Duration::from_millis(50), &mut deletion).await {
+                break reply.unwrap().expect(200)["deleted"].take();
+            }
         }
     };
+    let (deleted, p99_ms) = visitors::during(app, staying, other_writes).await;
     note(&format!("Deleting {deleted} links"), began.elapsed().as_secs_f64(), "s");
     at_most("  longest wait of another write", longest_wait.as_secs_f64(), "s", 1.0);
-    at_most("  p99 of redirects meanwhile", redirects.finish().all_succeeded().p99_ms, "ms", 20.0);
+    at_most("  p99 of redirects meanwhile, 1,000 a second", p99_ms, "ms", 20.0);
+    note("  and before", before_ms, "ms");
 }

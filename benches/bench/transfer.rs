@@ -1,18 +1,15 @@
-//! Importing and exporting a million links through the command line, while visitors keep coming.
+//! Importing, exporting, backing up and copying a million links through the command line, while visitors keep coming.
 
 use std::io::{BufRead, BufReader, BufWriter, Write};
 use std::path::Path;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use linklet::domain::Time;
 use linklet::domain::generate::Permutation;
 
 use crate::report::{at_least, at_most, heading, note};
-use crate::support::{App, Value};
-use crate::{Bench, Engine, data, machine};
-
-const VISIT_EVERY: Duration = Duration::from_millis(1);
+use crate::support::{App, Value, linklet};
+use crate::{Bench, Engine, data, machine, visitors};
 
 /// Shlink's CSV. Every row has a scattered code, a date and clicks; a third have a title, and a fifth tags.
 fn write_file(path: &Path, count: usize) {
@@ -67,33 +64,28 @@ pub async fn run(bench: &Bench) {
             let lines = BufReader::new(std::fs::File::open(path("out")).unwrap()).split(b'\n').count();
             assert_eq!(lines, count + codes.len() + header);
         }
+
+        let (seconds, p99_ms, _) = beside_visitors(&app, &codes, &["backup", &path("backup")]).await;
+        note("Backup", seconds, "s");
+        note("  p99 of redirects meanwhile", p99_ms, "ms");
+        let (restored, copied) = (engine.database().await, engine.database().await);
+        let to = copied.url.clone().unwrap_or_else(|| format!("sqlite:{}", copied.folder().display()));
+        for (name, on, args) in [
+            ("Restore", &restored, &["restore", &path("backup")][..]),
+            ("Copy", &database, &["copy", "--to", &to]),
+        ] {
+            let began = Instant::now();
+            assert!(linklet(on, &[]).args(args).output().unwrap().status.success(), "{args:?}");
+            note(name, began.elapsed().as_secs_f64(), "s");
+        }
     }
 }
 
 /// Gives the command's seconds, the visits' p99 in milliseconds, and the command's output.
-///
-/// Each visit is timed from when it was due, so that a stall counts against every visitor who came during it.
 async fn beside_visitors(app: &App, codes: &[String], args: &[&str]) -> (f64, f64, Vec<u8>) {
-    let (mut command, browser, began) = (app.command(args), app.browser(), Instant::now());
-    let running = AtomicBool::new(true);
-    let work = async {
-        let output = tokio::task::spawn_blocking(move || command.output().unwrap()).await.unwrap();
-        running.store(false, Relaxed);
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        (began.elapsed().as_secs_f64(), output.stdout)
-    };
-    let visitors = async {
-        let (mut ticks, mut visits) = (tokio::time::interval(VISIT_EVERY), tokio::task::JoinSet::new());
-        for code in codes.iter().cycle().take_while(|_| running.load(Relaxed)) {
-            let (due, visit) = (ticks.tick().await, browser.get(&format!("/{code}")));
-            visits.spawn(async move {
-                visit.await.location();
-                due.elapsed()
-            });
-        }
-        visits.join_all().await
-    };
-    let ((seconds, output), mut waits) = tokio::join!(work, visitors);
-    waits.sort();
-    (seconds, waits[waits.len() * 99 / 100].as_secs_f64() * 1000.0, output)
+    let (mut command, began) = (app.command(args), Instant::now());
+    let run = tokio::task::spawn_blocking(move || (command.output().unwrap(), began.elapsed()));
+    let ((output, time), p99_ms) = visitors::during(app, codes, async { run.await.unwrap() }).await;
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    (time.as_secs_f64(), p99_ms, output.stdout)
 }

@@ -29,6 +29,7 @@ pub fn http_client(server: &Url) -> Result<reqwest::Client> {
     Ok(if server.scheme() == "http" { builder.tls_certs_only([]) } else { builder }.build()?)
 }
 
+/// Only the usual spellings: another loopback address can be another server, which must not get the admin key.
 fn is_loopback(url: &Url) -> bool {
     matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"))
 }

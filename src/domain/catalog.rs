@@ -1,6 +1,7 @@
 //! A list of links in numbered pages and any order, as other shorteners' clients ask for one.
 
 use super::Time;
+use super::link::parse_tag;
 
 #[derive(Clone, Debug, Default)]
 pub struct Catalog {
@@ -17,6 +18,15 @@ pub struct Catalog {
 }
 
 impl Catalog {
+    /// With each tag spelled as links have it. One that no link could have stays, and matches none.
+    pub fn with_stored_tags(&self) -> Self {
+        let mut catalog = self.clone();
+        for tag in catalog.with.tags.iter_mut().chain(&mut catalog.without.tags) {
+            *tag = parse_tag(tag).unwrap_or_else(|_| tag.clone());
+        }
+        catalog
+    }
+
     /// Whether nothing but the domain and one tag choose its links.
     pub fn is_plain(&self) -> bool {
         self.words.is_none()

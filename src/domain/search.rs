@@ -82,6 +82,13 @@ pub enum Label<'a> {
     HasTerms,
 }
 
+impl Label<'_> {
+    /// The main domain has none: most links are on it, so it would cost much and tell little.
+    pub fn of_domain(domain: DomainId) -> Option<Self> {
+        (domain != DomainId::MAIN).then_some(Self::Domain(domain))
+    }
+}
+
 /// One part of one workspace's index. Each of its entries starts with both, so a search reads only its own.
 pub struct Part(String);
 
@@ -110,7 +117,7 @@ pub fn document(link: &Link) -> String {
     link_words(link, &mut |word| entries.extend([part.word(word)]));
     let tags = content.tags.iter().map(|tag| Label::Tag(tag));
     let has_terms = (content.terms != Terms::NONE).then_some(Label::HasTerms);
-    entries.extend(tags.chain(has_terms).chain([Label::Domain(link.domain)]).map(|label| part.label(label)));
+    entries.extend(tags.chain(has_terms).chain(Label::of_domain(link.domain)).map(|label| part.label(label)));
     let mut document = target_entry(link.workspace, &content.target);
     document.extend(entries.iter().flat_map(|entry| [" ", entry]));
     document

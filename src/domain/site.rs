@@ -1,5 +1,7 @@
 //! What holds for the whole site: its public URLs, its domains, and who and what is barred.
 
+use std::net::IpAddr;
+
 use foldhash::{HashMap, HashSet};
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 use url::{Host, Url};
@@ -169,7 +171,7 @@ impl Site {
             _ if !matches!(url.scheme(), "http" | "https") => return None,
             Some(domain) if same_port || usual(url) => (domain.id, url.path()),
             None if same_port
-                && (host == self.base.host() || is_loopback(url) && is_loopback(&self.base.0)) =>
+                && (host == self.base.host() || is_local(host) && is_local(self.base.host())) =>
             {
                 (DomainId::MAIN, self.base.strip(url.path())?)
             }
@@ -213,12 +215,11 @@ impl Site {
     }
 }
 
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback() || address.is_unspecified(),
-        Some(Host::Ipv6(address)) => address.to_canonical().is_loopback() || address.is_unspecified(),
-        Some(Host::Domain(name)) => name.trim_end_matches('.') == "localhost",
-        None => false,
+/// Whether a host, as a URL writes it, names the machine of whoever opens that URL.
+pub fn is_local(host: &str) -> bool {
+    match host.trim_matches(['[', ']']).parse::<IpAddr>() {
+        Ok(address) => address.to_canonical().is_loopback() || address.is_unspecified(),
+        Err(_) => host.trim_end_matches('.').eq_ignore_ascii_case("localhost"),
     }
 }
 

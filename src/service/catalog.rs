@@ -7,7 +7,7 @@ use super::links::ListQuery;
 use crate::clicks::Scope;
 use crate::domain::caller::{Caller, Right};
 use crate::domain::catalog::{Catalog, Order, TagSet};
-use crate::domain::link::{Link, LinkView, parse_tag};
+use crate::domain::link::{Link, LinkView};
 use crate::domain::{DomainId, Error, LinkId, Result, code};
 use crate::store::catalog::Matching;
 use crate::store::links::Filter;
@@ -18,8 +18,7 @@ const NEAR_THE_TOP: usize = 10_000;
 
 /// The same as a filter of our own lists, which are the quicker way, if they can express it.
 fn as_our_own(catalog: &Catalog, filter: &Filter) -> Option<Filter> {
-    let tag = catalog.with.tags.first().map(|tag| parse_tag(tag)).transpose().ok()?;
-    catalog.is_plain().then(|| Filter { tag, ..filter.clone() })
+    catalog.is_plain().then(|| Filter { tag: catalog.with.tags.first().cloned(), ..filter.clone() })
 }
 
 impl Service {
@@ -52,6 +51,7 @@ impl Service {
         range: Range<usize>,
     ) -> Result<(Vec<LinkView>, u64)> {
         caller.require(Right::Read)?;
+        let catalog = &catalog.with_stored_tags();
         let query =
             ListQuery { q: catalog.words.clone(), domain: catalog.domain.clone(), ..ListQuery::default() };
         let filter = self.filter(caller, &query)?;
@@ -62,10 +62,11 @@ impl Service {
         } else {
             self.count(catalog, &filter).await?
         };
-        // A late page is an early one of the opposite order.
+        // A late page is an early one of the opposite order. But oldest first, a new link must shift no page.
         let from_the_end =
             (total as usize).saturating_sub(range.end)..(total as usize).saturating_sub(range.start);
-        let is_late = from_the_end.end < range.end;
+        let is_stable = catalog.ascending && catalog.order == Order::Created;
+        let is_late = range.start > NEAR_THE_TOP && from_the_end.end < range.end && !is_stable;
         let (range, ascending) =
             if is_late { (from_the_end, !catalog.ascending) } else { (range, catalog.ascending) };
         let mut links = match (catalog.order, &as_our_own(catalog, &filter)) {
@@ -130,9 +131,7 @@ impl Service {
         while let Some(after) = next {
             let keys = self.store.matching_after(links, after, AT_ONCE).await?;
             next = keys.get(AT_ONCE - 1).copied();
-            let ranks = ranking.of(keys.iter().copied().map(LinkId::in_sort_key).collect()).await?;
-            let totals: foldhash::HashMap<_, _> =
-                ranks.into_iter().map(|(clicks, link)| (link, clicks)).collect();
+            let totals = ranking.totals(keys.iter().copied().map(LinkId::in_sort_key).collect()).await?;
             best.extend(keys.into_iter().map(|key| {
                 let link = LinkId::in_sort_key(key);
                 // Ties fall as they do in our own list.

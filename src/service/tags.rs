@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use foldhash::HashMap;
+
 use super::Service;
 use crate::clicks::Scope;
 use crate::clock;
@@ -44,14 +46,22 @@ impl Service {
 
     /// For each tag, the visits to its links by people and by bots.
     pub async fn tag_visits(&self, caller: &Caller, tags: Vec<String>) -> Result<Vec<(u64, u64)>> {
+        const LINKS_AT_ONCE: usize = 100_000;
         caller.require(Right::Read)?;
         let people = self.clicks.ranking(caller.workspace).await?;
         let bots = self.clicks.bot_visits(&Scope::workspace(caller.workspace)).await?;
-        let mut visits = Vec::new();
+        let (mut visits, mut waiting, mut left) = (Vec::new(), Vec::new(), tags.len());
         for tag in tags {
-            let links = self.store.tagged_links(caller.workspace, &tag).await?;
-            let by_bots = links.iter().filter_map(|link| bots.get(link)).sum();
-            visits.push((people.of(links).await?.iter().map(|rank| rank.0).sum(), by_bots));
+            waiting.push(self.store.tagged_links(caller.workspace, &tag).await?);
+            left -= 1;
+            if left == 0 || waiting.iter().map(Vec::len).sum::<usize>() >= LINKS_AT_ONCE {
+                let people = people.totals(waiting.concat()).await?;
+                visits.extend(waiting.drain(..).map(|links| {
+                    let sum =
+                        |visits: &HashMap<_, u64>| links.iter().filter_map(|link| visits.get(link)).sum();
+                    (sum(&people), sum(&bots))
+                }));
+            }
         }
         Ok(visits)
     }

@@ -48,7 +48,8 @@ impl Service {
     pub(super) async fn keep_pruned(&self) {
         loop {
             sleep(Duration::from_secs(60)).await;
-            if let Err(error) = self.store.prune(clock::now()).await {
+            let now = clock::now();
+            if let Err(error) = self.store.prune_log(now).await.and(self.store.prune_replies(now).await) {
                 tracing::debug!(%error, "pruning is put off");
             }
         }

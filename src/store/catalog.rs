@@ -124,7 +124,7 @@ impl Store {
         ascending: bool,
         range: Range<usize>,
     ) -> Result<Vec<Link>> {
-        /// Fewer would favour, in a random order, the zone of the newest links, which is always read.
+        /// The newest links' zone is always read. Among this many, it takes little of a random page.
         const FEWEST_ZONES: usize = 50;
         const MOST_ZONES: usize = 5000;
         let (way, end) = if ascending { ("ASC", "least") } else { ("DESC", "greatest") };

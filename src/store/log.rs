@@ -105,27 +105,13 @@ impl Store {
         })
     }
 
-    /// Keeps an hour of entries, within bounds on their number, and a day of replies to repeat.
-    pub async fn prune(&self, now: Time) -> Result<()> {
+    /// Keeps an hour of entries, within bounds on their number.
+    pub async fn prune_log(&self, now: Time) -> Result<()> {
         const FEWEST: i64 = 200;
         let last = self.last_mark().await?.position;
-        let old_entries = "DELETE FROM changes WHERE position IN
+        let sql = "DELETE FROM changes WHERE position IN
             (SELECT position FROM changes WHERE position < ? ORDER BY position LIMIT 500) AND (position < ? OR made_at < ?)";
-        let old_replies = "DELETE FROM replies WHERE idempotency_key IN
-            (SELECT idempotency_key FROM replies WHERE made_at < ? LIMIT 2000)";
-        for (sql, params) in [
-            (old_entries, params![last - FEWEST, last - MOST_ENTRIES, now.minus(Duration::from_secs(3600))]),
-            (old_replies, params![now.minus(super::links::REPLY_LIFE)]),
-        ] {
-            // In small transactions, so that other writes get their turn.
-            loop {
-                let mut tx = self.links.write().await?;
-                if tx.execute(sql, params.clone()).await? == 0 {
-                    break;
-                }
-                tx.commit().await?;
-            }
-        }
-        Ok(())
+        let bounds = params![last - FEWEST, last - MOST_ENTRIES, now.minus(Duration::from_secs(3600))];
+        self.delete_in_steps(sql, bounds).await
     }
 }

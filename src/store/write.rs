@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::Store;
-use super::db::{Conn, Engine, params};
+use super::db::{Conn, Engine, Param, params};
 use super::log::{Area, Entry, Mark};
 use crate::clock;
 use crate::domain::{LinkId, Result, Secret, Time};
@@ -53,6 +53,17 @@ impl Store {
             newest_key,
             next_number,
         })
+    }
+
+    /// Repeats a statement that deletes a few rows until it finds none, so that other writes get their turn.
+    pub(super) async fn delete_in_steps(&self, sql: &str, params: Vec<Param>) -> Result<()> {
+        loop {
+            let mut tx = self.links.write().await?;
+            if tx.execute(sql, params.clone()).await? == 0 {
+                return Ok(());
+            }
+            tx.commit().await?;
+        }
     }
 
     /// After the first, a lease starts no lower than the instance's age allows. So a database that is put back

@@ -268,3 +268,26 @@ async fn a_search_keeps_its_order_across_parts_of_the_index_whose_dates_overlap(
         assert_eq!(codes(&app, &format!("q=want&limit={limit}")).await, expected);
     }
 }
+
+#[tokio::test]
+async fn a_search_finds_the_few_old_links_that_its_other_word_or_its_filter_leaves() {
+    let app = App::start().await;
+    let row = |n: i64| {
+        let path = if n % 400 == 7 { "parcel/news" } else { "parcel" };
+        let (tag, ends) =
+            (if n % 30 == 0 { "late" } else { "" }, if n % 300 == 0 { "" } else { "2021-01-01" });
+        format!(
+            "example.com/{path},p{n},{tag},{},{ends}\n",
+            linklet::domain::Time(1_600_000_000_000 + n * 1000)
+        )
+    };
+    let rows: String = (0..900).map(row).collect();
+    crate::import::import(&app, format!("url,code,tags,created,expires at\n{rows}")).await;
+    app.admin().links((0..700).map(|_| json!({"url": "https://example.com/news", "tags": ["late"]}))).await;
+    app.database.wait_until_indexed().await;
+    assert_eq!(codes(&app, "q=news+parcel&limit=2").await, ["p807", "p407", "p7"]);
+    for query in ["q=parcel&status=active&limit=2", "q=parcel&status=active&tag=late&limit=1&sort=clicks"] {
+        assert_eq!(codes(&app, query).await, ["p600", "p300", "p0"]);
+    }
+    assert_eq!(codes(&app, "q=parcel&tag=late&limit=4").await.len(), 30);
+}

@@ -98,7 +98,7 @@ async fn check_shlinks_lists(app: &App, all: &[Value]) {
         (format!("startDate={from}Z&endDate={through}Z"), &in_time),
         (format!("domain={HOST}"), &|link| link["domain"] == HOST),
         ("excludePastValidUntil=true".into(), &|link| link["expiresAt"].is_null()),
-        ("excludeTags[]=a".into(), &|link| link["tags"][0] != "a"),
+        ("excludeTags[]=a%20".into(), &|link| link["tags"][0] != "a"),
         ("tags[]=a&tags[]=b&excludeTags[]=b".into(), &|link| link["tags"][0] == "a"),
         ("excludeMaxVisitsReached=true".into(), &|link| link["status"] != "exhausted"),
     ];

@@ -68,7 +68,7 @@ async fn a_node_frozen_until_the_log_is_pruned_serves_nothing_old() {
     .unwrap();
     eventually("the log is pruned past what the node missed", async || {
         traffic.progress().await;
-        store.prune(linklet::clock::now().plus(Duration::from_secs(7200))).await.unwrap();
+        store.prune_log(linklet::clock::now().plus(Duration::from_secs(7200))).await.unwrap();
         postgres.sql("SELECT min(position) FROM changes").parse::<i64>().unwrap() > missed
     })
     .await;

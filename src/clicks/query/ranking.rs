@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use foldhash::HashMap;
+
 use super::counts::recount;
 use crate::clicks::packed::{Book, Cutoffs, Ledger, SHEET_LINKS};
 use crate::clicks::{Clicks, compute};
@@ -61,19 +63,34 @@ impl Ranking {
         .await
     }
 
-    /// Those of `links` that have clicks, in the order of their ids.
-    pub async fn of(self: &Arc<Self>, mut links: Vec<LinkId>) -> Result<Vec<Rank>> {
+    /// The same among `links` alone, and to the end.
+    pub async fn among(self: &Arc<Self>, links: Vec<LinkId>, after: Rank) -> Result<Vec<Rank>> {
         let this = self.clone();
         compute(move || {
-            links.sort_unstable();
-            let mut ranks = Vec::new();
-            for links in links.chunk_by(|&a, &b| span_of(a) == span_of(b)) {
-                let totals = this.totals_from(span_of(links[0]))?;
-                ranks.extend(links.iter().map(|&link| (totals[place(link)], link)).filter(|rank| rank.0 > 0));
-            }
+            let mut ranks = this.ranks(links)?;
+            ranks.retain(|&rank| rank < after);
+            ranks.sort_unstable_by(|a, b| b.cmp(a));
             Ok(ranks)
         })
         .await
+    }
+
+    /// The clicks of those of `links` that have any. Each call unpacks the sheets that it needs, so ask for many.
+    pub async fn totals(self: &Arc<Self>, links: Vec<LinkId>) -> Result<HashMap<LinkId, u64>> {
+        let this = self.clone();
+        compute(move || Ok(this.ranks(links)?.into_iter().map(|(clicks, link)| (link, clicks)).collect()))
+            .await
+    }
+
+    fn ranks(&self, mut links: Vec<LinkId>) -> Result<Vec<Rank>> {
+        links.sort_unstable();
+        links.dedup();
+        let mut ranks = Vec::new();
+        for links in links.chunk_by(|&a, &b| span_of(a) == span_of(b)) {
+            let totals = self.totals_from(span_of(links[0]))?;
+            ranks.extend(links.iter().map(|&link| (totals[place(link)], link)).filter(|rank| rank.0 > 0));
+        }
+        Ok(ranks)
     }
 
     fn totals_from(&self, first: LinkId) -> Result<[u64; SHEET_LINKS]> {

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use hyper::HeaderMap;
 
-use crate::domain::site::{BaseUrl, host_of};
+use crate::domain::site::{BaseUrl, host_of, is_local};
 use crate::http::Client;
 
 pub enum Notice {
@@ -25,9 +25,4 @@ pub fn find(base: &BaseUrl, headers: &HeaderMap, client: Client) -> Vec<Notice> 
         ["x-forwarded-for", "forwarded", "x-real-ip"].into_iter().any(|name| headers.contains_key(name));
     let proxy = (proxied && !client.via_trusted_proxy).then_some(Notice::UntrustedProxy(client.address));
     local_base.into_iter().chain(proxy).collect()
-}
-
-fn is_local(host: &str) -> bool {
-    host.eq_ignore_ascii_case("localhost")
-        || host.trim_matches(['[', ']']).parse().is_ok_and(|address: IpAddr| address.is_loopback())
 }

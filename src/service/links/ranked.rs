@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
 use crate::clicks::{Rank, Ranking};
 use crate::domain::link::Link;
@@ -40,10 +40,9 @@ impl<'a> ByClicks<'a> {
         while let Some(before) = below.filter(|_| !self.is_full()) {
             let links = self.service.store.list(self.filter, before, step).await?;
             below = links.get(step - 1).map(Link::sort_key);
-            let clicked = self.ranking.of(links.iter().map(|link| link.id).collect()).await?;
-            let clicked: HashSet<LinkId> = clicked.into_iter().map(|(_, link)| link).collect();
+            let clicked = self.ranking.totals(links.iter().map(|link| link.id).collect()).await?;
             self.found.extend(
-                links.into_iter().filter(|link| !clicked.contains(&link.id)).map(|link| (None, link)),
+                links.into_iter().filter(|link| !clicked.contains_key(&link.id)).map(|link| (None, link)),
             );
             step = (step * 4).min(MOST_AT_ONCE);
         }
@@ -63,10 +62,7 @@ impl<'a> ByClicks<'a> {
             if let Some(most) = few.next()
                 && let Some(candidates) = self.service.store.candidates(self.filter, most).await?
             {
-                let mut ranked = self.ranking.of(candidates).await?;
-                ranked.retain(|&rank| rank < last);
-                ranked.sort_unstable_by(|a, b| b.cmp(a));
-                return self.add_matching(&ranked).await;
+                return self.add_matching(&self.ranking.among(candidates, last).await?).await;
             }
             step = (step * 20).clamp(4000, 100_000);
         }

@@ -25,14 +25,9 @@ fn tag_rows(link: &Link) -> impl Iterator<Item = Vec<Param>> {
 /// Reads into the ledger what it needs to judge these claims.
 async fn read_holdings(conn: &mut Conn, ledger: &mut Ledger<'_>, claims: &[Claim]) -> Result<()> {
     let (slots, folds) = ledger.unread(claims);
-    for (kind, mut slots) in [(SlotKind::Exact, slots), (SlotKind::Fold, folds)] {
+    for (kind, slots) in [(SlotKind::Exact, slots), (SlotKind::Fold, folds)] {
         if !slots.is_empty() {
-            // Neighbours then find their page still cached.
-            slots.sort_unstable();
-            let sql = format!(
-                "SELECT {HOLDING} FROM [?] AS wanted CROSS JOIN codes c WHERE {}",
-                kind.is("= wanted.value")
-            );
+            let sql = format!("SELECT {HOLDING} FROM codes c WHERE {}", kind.is("IN [?]"));
             conn.all(&sql, params![&slots[..]]).await?.into_iter().for_each(|held| ledger.add_stored(held));
         }
     }
@@ -76,10 +71,11 @@ impl Write {
     /// codes get one: the others are stored in random order, where wider rows would slow an import.
     fn worth_copying<'a>(&self, held: &Holding, new_links: &[&'a Link]) -> Option<&'a Link> {
         const LONGEST_TARGET: usize = 400;
+        held.slot.number().filter(|&number| number < self.next_number)?;
         let link = new_links[new_links.binary_search_by_key(&held.link?, |link| link.id).ok()?];
         let is_plain =
             link.content.terms == Terms::NONE && link.content.target.as_str().len() <= LONGEST_TARGET;
-        (is_plain && held.slot.number()? < self.next_number).then_some(link)
+        is_plain.then_some(link)
     }
 
     async fn insert_codes(&mut self, ledger: Ledger<'_>, new_links: &[&Link]) -> Result<()> {

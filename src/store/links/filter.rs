@@ -71,7 +71,7 @@ impl Filter {
 
     /// Labels that every matching link has.
     pub(super) fn labels(&self) -> impl Iterator<Item = Label<'_>> {
-        let (tag, domain) = (self.tag.as_deref().map(Label::Tag), self.domain.map(Label::Domain));
+        let (tag, domain) = (self.tag.as_deref().map(Label::Tag), self.domain.and_then(Label::of_domain));
         [tag, domain, self.needs_terms().then_some(Label::HasTerms)].into_iter().flatten()
     }
 

@@ -1,8 +1,6 @@
 //! The word index behind search and `reuse`. New links enter it later, in batches; until then they are "the tail".
 
-use std::collections::BTreeMap;
-
-use super::LINK;
+use super::{LINK, key_spans};
 use crate::domain::link::Link;
 use crate::domain::target::Target;
 use crate::domain::{Error, LinkId, Result, WorkspaceId, search};
@@ -11,7 +9,7 @@ use crate::store::{Store, Write};
 
 const INTO_WORDS: &str = "link_words (rowid, words)";
 
-/// Makes every link part of the tail again.
+/// Makes every link part of the tail again. It voids the zones too, since engines order text differently.
 pub(in crate::store) const EMPTY_THE_INDEX: &str =
     "DELETE FROM link_words; DELETE FROM link_parts; DELETE FROM link_counts;
     UPDATE link_zones SET links = NULL; UPDATE instance SET indexed_through = 0";
@@ -68,12 +66,7 @@ async fn widen_parts(tx: &mut Conn, links: &[Link]) -> Result<()> {
     const WIDEN: &str = "ON CONFLICT (workspace_id, part) DO UPDATE SET
         first_key = CASE WHEN excluded.first_key < p.first_key THEN excluded.first_key ELSE p.first_key END,
         last_key = CASE WHEN excluded.last_key > p.last_key THEN excluded.last_key ELSE p.last_key END";
-    let mut spans = BTreeMap::new();
-    for link in links {
-        let key = link.sort_key();
-        let (first, last) = spans.entry((link.workspace, search::part_of(link.id))).or_insert((key, key));
-        (*first, *last) = (key.min(*first), key.max(*last));
-    }
+    let spans = key_spans(links, |link| (link.workspace, search::part_of(link.id)));
     let rows =
         spans.into_iter().map(|((workspace, part), (first, last))| params![workspace, part, first, last]);
     tx.insert("link_parts AS p (workspace_id, part, first_key, last_key)", WIDEN, rows.collect())

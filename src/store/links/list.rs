@@ -1,6 +1,7 @@
 //! Pages of a workspace's links, newest first, at a cost that follows the page and not the history.
 
 use std::cmp::Reverse;
+use std::ops::Range;
 
 use super::{Filter, LINK, zones};
 use crate::domain::link::{ID_IN_SORT_KEY, Link, sort_key_at};
@@ -28,12 +29,13 @@ impl Filter {
         conn.one(sql, params![self.workspace, self.tag.as_deref()]).await
     }
 
-    /// `columns` of the newest links below `before` that meet every condition but the search.
+    /// `columns` of the newest links with these sort keys that meet every condition but the search.
+    /// It may go on below them, to the end of a zone.
     pub(super) async fn newest<T: FromRow>(
         &self,
         conn: &mut Conn,
         columns: &str,
-        before: i64,
+        Range { start: first, end: before }: Range<i64>,
         limit: usize,
     ) -> Result<Vec<T>> {
         let workspace = self.workspace.0;
@@ -54,14 +56,14 @@ impl Filter {
 
         let (may_match, within) = (self.on_zones(), zones::within(workspace, key));
         let stretches = if may_match.is_empty() {
-            vec![format!("{from} AND {key} <= {last} ORDER BY")]
+            vec![format!("{from} AND {key} BETWEEN {first} AND {last} ORDER BY")]
         } else {
             // The rest of the zone that the page starts in, then those below.
             vec![
                 format!("(SELECT {last} AS last_key) z CROSS JOIN {from} AND {within} ORDER BY"),
                 format!(
-                    "(SELECT last_key FROM link_zones WHERE workspace_id = {workspace} AND last_key < {last}
-                      AND (links IS NULL OR links > 0{may_match})) z
+                    "(SELECT last_key FROM link_zones WHERE workspace_id = {workspace} AND last_key >= {first}
+                      AND last_key < {last} AND (links IS NULL OR links > 0{may_match})) z
                      CROSS JOIN {from} AND {within} ORDER BY z.last_key DESC,"
                 ),
             ]
@@ -78,6 +80,10 @@ impl Filter {
 
     /// Those of these links that meet every condition but the slots, in no order.
     pub(super) async fn among(&self, conn: &mut Conn, links: Named<'_>) -> Result<Vec<Link>> {
+        self.searched(self.unsearched(conn, links).await?).await
+    }
+
+    pub(super) async fn unsearched(&self, conn: &mut Conn, links: Named<'_>) -> Result<Vec<Link>> {
         // A `+` before a column keeps both engines from using an index on it.
         let (unindexed, named, mut params) = match links {
             Named::Keys(keys) => ("", "l.sort_key IN [?]", params![keys]),
@@ -91,7 +97,7 @@ impl Filter {
             self.on_links(),
             self.tag.as_ref().map_or("", |_| HAS_TAG)
         );
-        self.searched(conn.all(&sql, params).await?).await
+        conn.all(&sql, params).await
     }
 
     /// The links in the filter's slots, if it has any.
@@ -111,6 +117,7 @@ impl Filter {
 pub(super) fn keep_newest(links: &mut Vec<Link>, before: i64, limit: usize) {
     links.retain(|link| link.sort_key() < before);
     links.sort_by_key(|link| Reverse(link.sort_key()));
+    links.dedup_by_key(|link| link.id);
     links.truncate(limit);
 }
 
@@ -121,7 +128,7 @@ impl Store {
         let mut links = match (filter.holders(conn).await?, &filter.query) {
             (Some(holders), _) => filter.among(conn, Named::Ids(&holders)).await?,
             (None, Some(query)) => filter.search(conn, query, before, limit).await?,
-            (None, None) => filter.newest(conn, LINK, before, limit).await?,
+            (None, None) => filter.newest(conn, LINK, 0..before, limit).await?,
         };
         keep_newest(&mut links, before, limit);
         Ok(links)
@@ -142,7 +149,7 @@ impl Store {
                 let sql = "SELECT sort_key FROM link_tags WHERE workspace_id = ? AND tag = ? LIMIT ?";
                 conn.all(sql, params![filter.workspace, filter.tag.as_deref(), most]).await?
             }
-            (None, None) => filter.newest(conn, "l.sort_key", i64::MAX, most).await?,
+            (None, None) => filter.newest(conn, "l.sort_key", 0..i64::MAX, most).await?,
         };
         Ok((keys.len() < most).then(|| keys.into_iter().map(LinkId::in_sort_key).collect()))
     }

@@ -11,11 +11,13 @@ mod search;
 mod transfer;
 pub(super) mod zones;
 
+use std::collections::BTreeMap;
+
 pub use self::filter::Filter;
 pub use self::index::Backlog;
 pub(super) use self::index::EMPTY_THE_INDEX;
 pub use self::lookup::{Lookup, SlotKind, Tier};
-pub use self::reply::{REPLY_LIFE, ReplyKey};
+pub use self::reply::ReplyKey;
 pub use self::transfer::Rehearsal;
 use super::db::{Conn, FromRow, Json, Param, Row, params};
 use super::{Store, Write};
@@ -89,6 +91,20 @@ impl FromRow for Link {
             updated_at,
         })
     }
+}
+
+/// The lowest and the highest sort key in each group of `links`.
+fn key_spans<'a, G: Ord>(
+    links: impl IntoIterator<Item = &'a Link>,
+    group: fn(&Link) -> G,
+) -> BTreeMap<G, (i64, i64)> {
+    let mut spans = BTreeMap::new();
+    for link in links {
+        let key = link.sort_key();
+        let (first, last) = spans.entry(group(link)).or_insert((key, key));
+        (*first, *last) = (key.min(*first), key.max(*last));
+    }
+    spans
 }
 
 async fn by_ids(conn: &mut Conn, links: &[LinkId]) -> Result<Vec<Link>> {

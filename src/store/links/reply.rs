@@ -6,7 +6,7 @@ use crate::domain::{Result, Time};
 use crate::store::db::{Conn, params};
 use crate::store::{Store, Write};
 
-pub const REPLY_LIFE: Duration = Duration::from_secs(24 * 3600);
+const REPLY_LIFE: Duration = Duration::from_secs(24 * 3600);
 
 /// Keyed hashes of the caller with their key, and of what they asked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,6 +24,12 @@ impl Store {
     /// The reply kept under this key, and whether it answered the same request.
     pub async fn reply(&self, key: ReplyKey, now: Time) -> Result<Option<(bool, String)>> {
         replies(&mut self.links.read().await?, key, now).await
+    }
+
+    pub async fn prune_replies(&self, now: Time) -> Result<()> {
+        let sql = "DELETE FROM replies WHERE idempotency_key IN
+                   (SELECT idempotency_key FROM replies WHERE made_at < ? LIMIT 2000)";
+        self.delete_in_steps(sql, params![now.minus(REPLY_LIFE)]).await
     }
 }
 

@@ -3,10 +3,10 @@
 //! A zone ends at the sort key in its row and begins after the zone before. The newest links are in a zone that
 //! has no row. A write voids the summaries that it touches, and a zone without one is simply read.
 
-use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use super::filter::NOT_USED_UP;
+use super::key_spans;
 use crate::domain::link::Link;
 use crate::domain::{LinkId, Result, WorkspaceId};
 use crate::store::db::params;
@@ -98,15 +98,9 @@ impl Write {
 
     /// Voids the zones from each workspace's oldest of these links to its newest.
     pub(super) async fn void_zones(&mut self, links: impl IntoIterator<Item = &Link>) -> Result<()> {
-        let mut spans = BTreeMap::new();
-        for link in links {
-            let key = link.sort_key();
-            let (first, last) = spans.entry(link.workspace).or_insert((key, key));
-            (*first, *last) = (key.min(*first), key.max(*last));
-        }
         let sql = "UPDATE link_zones SET links = NULL WHERE workspace_id = ? AND links IS NOT NULL AND last_key BETWEEN ?
                    AND coalesce((SELECT min(last_key) FROM link_zones WHERE workspace_id = ? AND last_key >= ?), ?)";
-        for (workspace, (first, last)) in spans {
+        for (workspace, (first, last)) in key_spans(links, |link| link.workspace) {
             self.tx.execute(sql, params![workspace, first, workspace, last, last]).await?;
         }
         Ok(())
