@@ -10,9 +10,13 @@ pub async fn run(bench: &Bench) {
         (bench.options.links.unwrap_or(100_000), bench.options.seconds, bench.options.rounds);
     heading(&format!("A fleet with {count} links"));
     let (database, redis) = (Engine::Postgres.database().await, crate::service("LINKLET_BENCH_REDIS"));
-    let writer = machine::linklet(&database, &[("SERVER_ROLE", "write"), ("REDIS_URL", &redis)]).await;
-    let reader = machine::linklet(&database, &[("SERVER_ROLE", "read"), ("REDIS_URL", &redis)]).await;
-    let single = machine::linklet(&Database::sqlite(), &[]).await;
+    // Two figures are read from the metrics, so the node that these are compared with counts them too.
+    let metrics = ("METRICS_PORT", "0");
+    let writer =
+        machine::linklet(&database, &[("SERVER_ROLE", "write"), ("REDIS_URL", &redis), metrics]).await;
+    let reader =
+        machine::linklet(&database, &[("SERVER_ROLE", "read"), ("REDIS_URL", &redis), metrics]).await;
+    let single = machine::linklet(&Database::sqlite(), &[metrics]).await;
     let on_fleet =
         Load::visits(data::create(&writer, count, data::plain_link).await.into_iter().map(|link| link.0));
     let on_single =

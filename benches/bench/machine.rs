@@ -27,7 +27,7 @@ pub async fn on_server_core<T>(start: impl Future<Output = T>) -> T {
 
 /// A Linklet on the server's core, with default settings but for these.
 pub async fn linklet(database: &Database, settings: &[(&str, &str)]) -> App {
-    on_server_core(App::on(database, settings)).await
+    on_server_core(App::on(database, &[&[("METRICS_PORT", "")], settings].concat())).await
 }
 
 pub fn resident_mb(app: &App) -> f64 {

@@ -14,8 +14,7 @@ pub async fn run(bench: &Bench) {
         (bench.options.links.unwrap_or(100_000), bench.options.seconds, bench.options.rounds);
     heading(&format!("Redirects over {count} links, on SQLite"));
     // Trusting a proxy changes nothing for requests that name none.
-    let app =
-        machine::linklet(&Database::sqlite(), &[("TRUST_PROXY", "loopback"), ("METRICS_PORT", "")]).await;
+    let app = machine::linklet(&Database::sqlite(), &[("TRUST_PROXY", "loopback")]).await;
     tokio::time::sleep(Duration::from_secs(1)).await;
     at_most("Memory, idle", machine::resident_mb(&app), "MB", 25.0);
     let links = data::create(&app, count, data::plain_link).await;

@@ -79,6 +79,7 @@ async fn redirects(bench: &Bench, engine: Engine, Instance { app, codes, .. }: &
         rounds.push(of_n(popular(draw), seconds, machine::read_into_cache).await);
     }
     rounds.sort_by(f64::total_cmp);
+    note("  its slowest round once warm", rounds[0], "N");
     rate(engine, "Redirects with Zipf popularity", rounds[rounds.len() / 2], 0.6);
     if count >= 1_000_000 {
         let once_each = Load::visits((0..count.min(3_000_000)).map(|rank| scattered(count - 1 - rank)));

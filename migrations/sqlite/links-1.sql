@@ -108,6 +108,7 @@ CREATE TABLE link_history (
 
 -- The search index, complete up to instance.indexed_through. Its rowid is the link's sort_key.
 CREATE VIRTUAL TABLE link_words USING fts5 (words, content = '', contentless_delete = 1, detail = none, tokenize = ascii);
+CREATE VIRTUAL TABLE link_terms USING fts5vocab (link_words, instance);
 
 -- For each part of the search index, the lowest and the highest sort_key that it has held.
 CREATE TABLE link_parts (

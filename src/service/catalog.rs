@@ -76,7 +76,7 @@ impl Service {
                 first.into_iter().skip(range.start).collect()
             }
             (Order::Clicks, _) => self.by_clicks(&filter, &matching, ascending, range).await?,
-            (order, _) => self.store.sorted(&matching, order, ascending, range).await?,
+            (order, _) => self.store.sorted(&matching, (order, ascending), range, total as usize).await?,
         };
         if is_late {
             links.reverse();

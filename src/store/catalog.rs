@@ -17,6 +17,8 @@ pub struct Matching {
     workspace: WorkspaceId,
     /// A `FROM` clause that more conditions can follow.
     from: String,
+    /// The same, for when other conditions lead to the links: it tries each for its tags.
+    from_each: String,
     params: Vec<Param>,
     /// What the dates imply for the sort keys, so that a walk starts and ends at them.
     keys: String,
@@ -33,7 +35,7 @@ impl Matching {
     pub fn new(catalog: &Catalog, filter: &Filter, found: Option<Vec<LinkId>>) -> Self {
         let (workspace, domain) = (filter.workspace, filter.domain.map(|domain| domain.0));
         let (from, through) = (catalog.created_from, catalog.created_through.map(|time| Time(time.0 + 999)));
-        let (mut conditions, whole_zones): (Vec<_>, Vec<_>) = [
+        let (on_links, whole_zones): (Vec<_>, Vec<_>) = [
             domain.map(|id| {
                 (format!("l.domain_id = {id}"), format!("least_domain = {id} AND greatest_domain = {id}"))
             }),
@@ -46,29 +48,35 @@ impl Matching {
         .map(Option::unzip)
         .unzip();
 
-        let mut params = Vec::new();
+        // The `+` keeps both engines from walking the workspace in order, in search of the few that were found.
+        let are_named = found.is_some();
+        let (by_id, named) = if are_named { ("+", " AND l.id IN [?]") } else { ("", "") };
+        let mut params = Vec::from_iter(found.map(|found| Param::from(&found[..])));
+        let mut clause =
+            format!("links l WHERE {by_id}l.workspace_id = {}{named}{}", workspace.0, and_all(on_links));
+        let mut from_each = clause.clone();
         for (set, is_wanted) in [(&catalog.with, true), (&catalog.without, false)] {
             let tags: BTreeSet<&String> = set.tags.iter().collect();
             let needed = if set.all { tags.len() } else { 1 };
             let rows = format!("link_tags t WHERE t.workspace_id = {} AND t.tag IN [?]", workspace.0);
-            conditions.push(Some(match (is_wanted, needed) {
+            let test = if is_wanted { ">=" } else { "<" };
+            let each =
+                format!(" AND (SELECT count(*) FROM {rows} AND t.sort_key = l.sort_key) {test} {needed}");
+            clause += &match (is_wanted, needed) {
                 _ if tags.is_empty() => continue,
-                (true, 1) => format!("l.sort_key IN (SELECT t.sort_key FROM {rows})"),
-                (true, _) => format!("l.sort_key IN (SELECT t.sort_key FROM {rows} GROUP BY t.sort_key HAVING count(*) = {needed})"),
-                (false, _) => format!("(SELECT count(*) FROM {rows} AND t.sort_key = l.sort_key) < {needed}"),
-            }));
+                (true, 1) => format!(" AND l.sort_key IN (SELECT t.sort_key FROM {rows})"),
+                (true, _) => format!(
+                    " AND l.sort_key IN (SELECT t.sort_key FROM {rows} GROUP BY t.sort_key HAVING count(*) = {needed})"
+                ),
+                (false, _) => each.clone(),
+            };
+            from_each += &each;
             params.push(set.tags.clone().into());
-        }
-        // The `+` keeps both engines from walking the workspace in order, in search of the few that were found.
-        let are_named = found.is_some();
-        let by_id = if are_named { "+" } else { "" };
-        if let Some(found) = found {
-            conditions.push(Some("l.id IN [?]".into()));
-            params.push(found[..].into());
         }
         Self {
             workspace,
-            from: format!("links l WHERE {by_id}l.workspace_id = {}{}", workspace.0, and_all(conditions)),
+            from: clause,
+            from_each,
             keys: and_all([
                 from.map(|time| format!("l.sort_key >= {}", sort_key_at(time))),
                 through.map(|time| format!("l.sort_key <= {}", sort_key_at(time) | ID_IN_SORT_KEY)),
@@ -89,7 +97,19 @@ impl Matching {
     /// A `FROM` clause for those in the zones that `chosen` selects, or that have no summary.
     fn in_zones(&self, chosen: &str) -> String {
         let within = zones::within(self.workspace.0, "l.sort_key");
-        format!("{} CROSS JOIN {} AND {within}", zones::with_unknown(self.workspace, chosen), self.from)
+        format!("{} CROSS JOIN {} AND {within}", zones::with_unknown(self.workspace, chosen), self.from_each)
+    }
+
+    /// A `FROM` clause for those that come before all links outside the first `count` zones in this order.
+    fn in_first_zones(&self, Text { name, value }: Text, ascending: bool, count: usize) -> String {
+        let (end, way, before) = if ascending { ("least", "ASC", "<=") } else { ("greatest", "DESC", ">=") };
+        let order = format!("ORDER BY {end}_{name} {way}, last_key {way}");
+        format!(
+            "{} AND ({value}, l.sort_key) {before} (SELECT {end}_{name}, last_key FROM {} {order} LIMIT 1 OFFSET {})",
+            self.in_zones(&format!("{order} LIMIT {count}")),
+            zones::summarised(self.workspace),
+            count - 1
+        )
     }
 }
 
@@ -116,46 +136,53 @@ impl Store {
         Ok(count as u64)
     }
 
-    /// The links at these positions. Clicks are kept elsewhere, so that order is not for here.
+    /// The links at these positions, of `total`. Clicks are kept elsewhere, so that order is not for here.
     pub async fn sorted(
         &self,
         links: &Matching,
-        order: Order,
-        ascending: bool,
+        (order, ascending): (Order, bool),
         range: Range<usize>,
+        total: usize,
     ) -> Result<Vec<Link>> {
-        /// The newest links' zone is always read. Among this many, it takes little of a random page.
-        const FEWEST_ZONES: usize = 50;
-        const MOST_ZONES: usize = 5000;
-        let (way, end) = if ascending { ("ASC", "least") } else { ("DESC", "greatest") };
-        let by = |text: Text| Some((format!("{} {way},", text.value), format!("{end}_{} {way},", text.name)));
-        let (first, zones_first) = match order {
-            Order::Created | Order::Clicks => None,
-            Order::Code => by(Text::CODE),
-            Order::Target => by(Text::TARGET),
-            Order::Title => by(Text::TITLE),
-            Order::Random => Some(("random(),".into(), "random(),".into())),
-        }
-        .unzip();
-        let is_unfiltered = links.whole_zones.as_ref().is_some_and(String::is_empty);
-        let (mut conn, from) = match zones_first.filter(|_| is_unfiltered && range.end <= MOST_ZONES) {
-            // The first n links are all in the n zones whose own first links come first.
-            Some(first) => {
-                let chosen = format!("ORDER BY {first} last_key {way} LIMIT {}", range.end.max(FEWEST_ZONES));
-                (self.links.walk().await?, links.in_zones(&chosen))
-            }
-            None => (self.conn_for(links).await?, format!("{}{}", links.from, links.keys)),
+        /// Reading a zone costs as much as finding and sorting this many links without it.
+        const ZONE_COST: usize = 128;
+        let text = match order {
+            Order::Code => Some(Text::CODE),
+            Order::Target => Some(Text::TARGET),
+            Order::Title => Some(Text::TITLE),
+            Order::Created | Order::Clicks | Order::Random => None,
         };
+        // The first n links are all in the n zones whose own first links come first. A filter needs more zones.
+        let all = self.count_links(links.workspace, None).await? as usize;
+        let zones = (2 * range.end + 2).saturating_mul(all.max(1)).div_ceil(total.max(1));
+        let shortcut = match text {
+            _ if zones > total / ZONE_COST || links.are_named => None,
+            Some(text) => Some(links.in_first_zones(text, ascending, zones)),
+            // The newest links' zone is always read. Among this many, it takes little of the page.
+            None => (order == Order::Random)
+                .then(|| links.in_zones(&format!("ORDER BY random() LIMIT {}", zones.max(50)))),
+        };
+        let way = if ascending { "ASC" } else { "DESC" };
+        let first = text.map(|text| text.value).or((order == Order::Random).then_some("random()"));
+        let order =
+            first.map_or(format!("l.sort_key {way}"), |first| format!("{first} {way}, l.sort_key {way}"));
         // Only keys are sorted and skipped, which is quicker than whole rows.
-        let order = format!("ORDER BY {} l.sort_key {way}", first.unwrap_or_default());
+        let keys_in = async |mut conn: Conn, from: String| {
+            let (start, limit) = (range.start, range.len());
+            let sql = format!("SELECT l.sort_key FROM {from} ORDER BY {order} LIMIT {limit} OFFSET {start}");
+            conn.all::<i64>(&sql, links.params.clone()).await
+        };
+        let mut keys = Vec::new();
+        if let Some(from) = shortcut {
+            keys = keys_in(self.links.walk().await?, from).await?;
+        }
+        if keys.len() < range.len() {
+            keys = keys_in(self.conn_for(links).await?, format!("{}{}", links.from, links.keys)).await?;
+        }
         let sql = format!(
-            "SELECT {LINK} FROM links l WHERE l.workspace_id = {} AND l.sort_key IN [?] {order}",
-            links.workspace.0
+            "SELECT {LINK} FROM links l WHERE l.workspace_id = ? AND l.sort_key IN [?] ORDER BY {order}"
         );
-        let keys =
-            format!("SELECT l.sort_key FROM {from} {order} LIMIT {} OFFSET {}", range.len(), range.start);
-        let keys: Vec<i64> = conn.all(&keys, links.params.clone()).await?;
-        conn.all(&sql, params![keys]).await
+        self.links.read().await?.all(&sql, params![links.workspace, keys]).await
     }
 
     /// Up to `limit` sort keys after `after`, in order.

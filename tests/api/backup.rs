@@ -159,7 +159,7 @@ async fn every_column_of_every_table_is_copied() {
         let mut clicks = Db::sqlite(&database.folder().join(CLICKS_FILE), 1).unwrap().read().await.unwrap();
         stored.extend(clicks.all(sql, Vec::new()).await.unwrap());
     }
-    let not_data = ["link_words", "schema_versions", "sqlite_"];
+    let not_data = ["link_words", "link_terms", "schema_versions", "sqlite_"];
     stored.retain(|(table, _)| !not_data.iter().any(|start| table.starts_with(start)));
     let tables = backup::tables().unwrap();
     let copied = tables

@@ -88,6 +88,13 @@ async fn check_shlinks_lists(app: &App, all: &[Value]) {
                     "{order} {way} {page}"
                 );
             }
+            for page in 0..2 {
+                let listed =
+                    get(format!("orderBy={order}-{way}&excludeTags[]=a&itemsPerPage=1&page={}", page + 1))
+                        .await;
+                let expected = sorted.iter().filter(|link| link["tags"][0] != "a").nth(page).unwrap();
+                assert_eq!(listed["data"][0]["shortCode"], expected["code"], "{order} {way} {page}");
+            }
             sorted.reverse();
         }
     }
@@ -121,7 +128,7 @@ async fn lists_agree_with_the_links_through_imports_edits_and_deletions() {
     let (app, mut random) = (App::start().await, StdRng::seed_from_u64(8));
     let admin = app.admin();
     admin.post("/domains", json!({"name": HOST})).await.expect(201);
-    assert_eq!(import(&app, file(&mut random, 0..3600)).await["created"], 3600);
+    assert_eq!(import(&app, file(&mut random, 0..5600)).await["created"], 5600);
     let once = app.link(json!({"url": "https://example.com/", "code": "c0", "title": "t50", "maxClicks": 1, "confirm": false})).await;
     admin
         .links(
@@ -130,11 +137,11 @@ async fn lists_agree_with_the_links_through_imports_edits_and_deletions() {
         )
         .await;
     app.database.wait_until_indexed().await;
-    assert!(app.database.number("SELECT count(*) FROM link_zones WHERE links > 0").await >= 7);
+    assert!(app.database.number("SELECT count(*) FROM link_zones WHERE links > 0").await >= 11);
 
     // Each of these changes a zone that has a summary, in a way that the summary would hide.
     let all = admin.all("/links?limit=1000").await;
-    admin.edit(&all[4100], json!({"expiresAt": null, "title": "a"})).await.expect(200);
+    admin.edit(&all[6100], json!({"expiresAt": null, "title": "a"})).await.expect(200);
     admin.edit(&all[1000], json!({"disabled": true, "title": "z"})).await.expect(200);
     admin.remove(&all[1700]).await.expect(204);
     app.visit(text(&once, "code")).await.location();

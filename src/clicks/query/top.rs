@@ -2,24 +2,44 @@
 
 use foldhash::HashMap;
 
-use super::Scope;
 use super::scan::Reader;
 use super::sieve::Picked;
+use super::{Rank, Scope};
 use crate::clicks::packed::Block;
 use crate::clicks::{Clicks, compute};
 use crate::domain::stats::Selection;
 use crate::domain::{LinkId, Result};
 use crate::store::clicks::PageInfo;
 
+/// It reads pages in the order of their first links, so the links before each page's first are complete. Only the
+/// best of those are kept, and memory does not grow with the number of links that have clicks.
 struct ByLink {
-    totals: HashMap<LinkId, u64>,
     counted: fn(&Picked) -> &[usize],
+    open: HashMap<LinkId, u64>,
+    close_at: usize,
+    best: Vec<Rank>,
+    limit: usize,
+}
+
+impl ByLink {
+    fn close_before(&mut self, first_open: LinkId) {
+        let complete = self.open.extract_if(|&link, _| link < first_open);
+        self.best.extend(complete.map(|(link, clicks)| (clicks, link)));
+        if self.best.len() > self.limit {
+            self.best.select_nth_unstable_by(self.limit, |a, b| b.cmp(a));
+            self.best.truncate(self.limit);
+        }
+        self.close_at = self.open.len() * 2;
+    }
 }
 
 impl Reader for ByLink {
-    fn read(&mut self, _: &PageInfo, block: &Block, picked: &Picked) {
+    fn read(&mut self, page: &PageInfo, block: &Block, picked: &Picked) {
+        if self.open.len() > self.close_at.max(self.open.capacity() / 2) {
+            self.close_before(page.first_link);
+        }
         for rows in (self.counted)(picked).chunk_by(|&a, &b| block.link(a) == block.link(b)) {
-            *self.totals.entry(block.link(rows[0])).or_default() +=
+            *self.open.entry(block.link(rows[0])).or_default() +=
                 rows.iter().map(|&row| block.weight(row)).sum::<u64>();
         }
     }
@@ -30,34 +50,29 @@ impl Clicks {
         &self,
         scope: &Scope,
         selection: &Selection,
+        limit: usize,
         counted: fn(&Picked) -> &[usize],
-    ) -> Result<HashMap<LinkId, u64>> {
-        let (mut scan, pages) = self.scan(scope, selection).await?;
-        Ok(scan.feed(&pages, ByLink { totals: HashMap::default(), counted }).await?.totals)
+    ) -> Result<Vec<Rank>> {
+        let (mut scan, mut pages) = self.scan(scope, selection).await?;
+        pages.sort_by_key(|page| page.first_link);
+        let reader = ByLink { counted, open: HashMap::default(), close_at: 0, best: Vec::new(), limit };
+        let mut reader = scan.feed(&pages, reader).await?;
+        compute(move || {
+            reader.close_before(LinkId(i64::MAX));
+            reader.best.sort_unstable_by(|a, b| b.cmp(a));
+            Ok(reader.best)
+        })
+        .await
     }
 
     /// The visits by bots to each link that has had any.
     pub async fn bot_visits(&self, scope: &Scope) -> Result<HashMap<LinkId, u64>> {
-        self.by_link(scope, &Selection::default(), |picked| &picked.bots).await
+        let all = self.by_link(scope, &Selection::default(), usize::MAX, |picked| &picked.bots).await?;
+        Ok(all.into_iter().map(|(visits, link)| (link, visits)).collect())
     }
 
     /// By clicks and then id, both descending.
-    pub async fn top_links(
-        &self,
-        scope: &Scope,
-        selection: &Selection,
-        limit: usize,
-    ) -> Result<Vec<(u64, LinkId)>> {
-        let totals = self.by_link(scope, selection, |picked| &picked.people).await?;
-        compute(move || {
-            let mut totals: Vec<_> = totals.into_iter().map(|(link, clicks)| (clicks, link)).collect();
-            if totals.len() > limit {
-                totals.select_nth_unstable_by(limit, |a, b| b.cmp(a));
-                totals.truncate(limit);
-            }
-            totals.sort_unstable_by(|a, b| b.cmp(a));
-            Ok(totals)
-        })
-        .await
+    pub async fn top_links(&self, scope: &Scope, selection: &Selection, limit: usize) -> Result<Vec<Rank>> {
+        self.by_link(scope, selection, limit, |picked| &picked.people).await
     }
 }

@@ -45,10 +45,33 @@ pub(super) async fn find(conn: &mut Conn, wanted: Wanted, before: i64, limit: us
         Wanted::All { prefixes, whole } => (prefixes, whole, and),
         Wanted::Any(whole) => (Vec::new(), whole, or),
     };
-    let prefixes = prefixes.iter().map(|term| format!("{quote}{term}{quote}{prefix}"));
-    let query: Vec<String> =
-        prefixes.chain(whole.iter().map(|term| format!("{quote}{term}{quote}"))).collect();
+    let quoted = |term: &String| format!("{quote}{term}{quote}");
+    let mut query: Vec<String> = whole.iter().map(quoted).collect();
+    for start in prefixes {
+        query.push(match few_completions(conn, &start).await? {
+            Some(terms) if terms.is_empty() => return Ok(Vec::new()),
+            Some(terms) => format!("({})", terms.iter().map(quoted).collect::<Vec<_>>().join(or)),
+            None => quoted(&start) + prefix,
+        });
+    }
     conn.all(sql, params![query.join(joiner), before, limit]).await
+}
+
+/// The terms that begin with `start`, if SQLite has few. It reads a whole term's links only as they are needed,
+/// but first gathers all of a prefix's, at seven times the cost.
+async fn few_completions(conn: &mut Conn, start: &str) -> Result<Option<Vec<String>>> {
+    const FEW: usize = 12;
+    if conn.engine() != Engine::Sqlite {
+        return Ok(None);
+    }
+    let sql = "WITH RECURSIVE found (term) AS (
+            SELECT (SELECT term FROM link_terms WHERE term >= ?1 LIMIT 1)
+            UNION ALL
+            SELECT (SELECT t.term FROM link_terms t WHERE t.term >= found.term || char(1) LIMIT 1)
+            FROM found WHERE instr(found.term, ?1) = 1
+        ) SELECT term FROM found WHERE instr(term, ?1) = 1 LIMIT ?2";
+    let terms: Vec<String> = conn.all(sql, params![start, FEW]).await?;
+    Ok((terms.len() < FEW).then_some(terms))
 }
 
 /// The parts that may hold sort keys below `before`, each with its lowest and highest, in falling order of that.
