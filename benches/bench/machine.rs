@@ -1,8 +1,9 @@
 //! Cores, the cache of files, and what a process has used. This reads `/proc`, so it needs Linux.
 
 use std::fs::File;
-use std::io::BufReader;
+use std::io::{BufRead, BufReader};
 use std::path::Path;
+use std::process::{Child, Command, Stdio};
 
 use rustix::thread::{CpuSet, sched_setaffinity};
 
@@ -60,4 +61,34 @@ pub fn drop_from_cache(file: &Path) {
 pub fn read_into_cache(file: &Path) {
     std::io::copy(&mut BufReader::with_capacity(1 << 20, File::open(file).unwrap()), &mut std::io::sink())
         .unwrap();
+}
+
+/// While one exists, a file stays in the system's cache. Some hosts take idle pages back within seconds, however
+/// much memory is free.
+pub struct Held(Child);
+
+impl Held {
+    pub fn new(file: &Path) -> Self {
+        let mut holder = Command::new("stdbuf")
+            .args(["-oL", "vmtouch", "-l"])
+            .arg(file)
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let mut said = String::new();
+        BufReader::new(holder.stdout.take().unwrap()).read_line(&mut said).unwrap();
+        let held = Self(holder);
+        assert!(
+            said.starts_with("LOCKED"),
+            "vmtouch could not lock the database in memory: raise `ulimit -l`"
+        );
+        held
+    }
+}
+
+impl Drop for Held {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
 }

@@ -64,7 +64,7 @@ async fn redirects(bench: &Bench, engine: Engine, Instance { app, codes, .. }: &
     let popular = |draw| {
         Load::visits((0..200_000 * seconds as usize).map(|visit| scattered(data::zipf(visit, draw, count))))
     };
-    // Whether the system still caches a file varies from run to run, so it is settled both ways.
+    // Whether the system still caches a file varies from run to run, so it is settled each way.
     let file = (engine == Engine::Sqlite).then(|| app.database.folder().join(linklet::store::LINKS_FILE));
     let of_n = async |load: Load, seconds, prepare: fn(&Path)| {
         let n = bench.n().await;
@@ -74,13 +74,20 @@ async fn redirects(bench: &Bench, engine: Engine, Instance { app, codes, .. }: &
 
     let cold = of_n(popular(50), seconds, machine::drop_from_cache).await;
     note("Redirects with Zipf popularity, from a cold start", cold, "N");
-    let mut rounds = Vec::new();
+    let (held, mut rounds) = (file.as_deref().map(machine::Held::new), Vec::new());
     for draw in (51..).take(bench.options.rounds) {
-        rounds.push(of_n(popular(draw), seconds, machine::read_into_cache).await);
+        rounds.push(of_n(popular(draw), seconds, |_| {}).await);
     }
     rounds.sort_by(f64::total_cmp);
-    note("  its slowest round once warm", rounds[0], "N");
     rate(engine, "Redirects with Zipf popularity", rounds[rounds.len() / 2], 0.6);
+    note("  its slowest round", rounds[0], "N");
+    if held.map(drop).is_some() {
+        note(
+            "  with the file read in, but not held",
+            of_n(popular(49), seconds, machine::read_into_cache).await,
+            "N",
+        );
+    }
     if count >= 1_000_000 {
         let once_each = Load::visits((0..count.min(3_000_000)).map(|rank| scattered(count - 1 - rank)));
         let missing = of_n(once_each, seconds.min(10), machine::read_into_cache).await;

@@ -154,8 +154,8 @@ fn url_words(url: &str, each: &mut impl FnMut(&str)) {
 fn text_words(text: &str, each: &mut impl FnMut(&str)) {
     let mut folded = fold_case(text);
     if !folded.is_ascii() {
-        folded =
-            folded.nfkd().filter(|c| !('\u{300}'..='\u{36f}').contains(c)).nfc().collect::<String>().into();
+        let bare = folded.nfkd().filter(|c| !('\u{300}'..='\u{36f}').contains(c));
+        folded = bare.map(without_stroke).nfc().collect::<String>().into();
     }
     let mut emit = |word: &str| {
         if !word.is_empty() {
@@ -178,6 +178,19 @@ fn text_words(text: &str, each: &mut impl FnMut(&str)) {
     emit(&folded[start..]);
 }
 
+/// The Latin letters whose accent Unicode does not take apart.
+fn without_stroke(c: char) -> char {
+    match c {
+        'đ' => 'd',
+        'ħ' => 'h',
+        'ı' => 'i',
+        'ł' => 'l',
+        'ø' => 'o',
+        'ŧ' => 't',
+        other => other,
+    }
+}
+
 /// Thai, Lao, kana, Han and emoji.
 fn stands_alone(c: char) -> bool {
     c.is_emoji_char()
@@ -197,6 +210,7 @@ mod tests {
     #[test]
     fn text_is_cut_into_words_as_people_read_it() {
         assert_eq!(words("Crème-Brûlée, 100%_x"), ["100", "brulee", "creme", "x"]);
+        assert_eq!(words("Łódź Ørsted Đà Iğdır"), ["da", "igdir", "lodz", "orsted"]);
         assert_eq!(words("東京tour🎉"), ["tour", "京", "東", "🎉"]);
         assert_eq!(words("https://example.com/q3%20plan"), ["com", "example", "plan", "q3"]);
         assert!(words("https://bücher.example/").contains(&"bucher".to_owned()));

@@ -52,6 +52,13 @@ impl Service {
         Ok(Stats { clicks: stats.clicks + undated_clicks, undated_clicks, ..stats })
     }
 
+    /// The `clicks` of the workspace's statistics.
+    pub async fn total_clicks(&self, caller: &Caller) -> Result<u64> {
+        caller.require(Right::Read)?;
+        let undated = self.store.undated_clicks(caller.workspace, None, None).await? as u64;
+        Ok(self.clicks.total(&Scope::workspace(caller.workspace)).await? + undated)
+    }
+
     /// The workspace's links with the most recorded clicks that match.
     pub async fn top_links(&self, caller: &Caller, query: &TopLinksQuery) -> Result<Vec<TopLink>> {
         let subject = self.subject(caller, None, &query.tag, &query.domain, query.selection()).await?;

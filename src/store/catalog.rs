@@ -26,6 +26,8 @@ pub struct Matching {
     whole_zones: Option<String>,
     /// What holds of it if any does.
     some_zones: String,
+    /// Each link has one of these, if there are any.
+    tags: Vec<String>,
     /// They are named by id, so finding them costs less than what the workspace holds.
     are_named: bool,
 }
@@ -89,6 +91,7 @@ impl Matching {
                 through.map(|Time(at)| format!("first_made <= {at}")),
                 catalog.hide_expired.then(|| format!("last_end > {}", filter.now.0)),
             ]),
+            tags: catalog.with.tags.clone(),
             params,
             are_named,
         }
@@ -100,12 +103,22 @@ impl Matching {
         format!("{} CROSS JOIN {} AND {within}", zones::with_unknown(self.workspace, chosen), self.from_each)
     }
 
-    /// A `FROM` clause for those that come before all links outside the first `count` zones in this order.
-    fn in_first_zones(&self, Text { name, value }: Text, ascending: bool, count: usize) -> String {
+    /// A `FROM` clause for those that come before all links outside the first `count` zones in this order, of the
+    /// zones that end at `first_key` or later.
+    fn in_first_zones(
+        &self,
+        Text { name, value }: Text,
+        ascending: bool,
+        first_key: i64,
+        count: usize,
+    ) -> String {
         let (end, way, before) = if ascending { ("least", "ASC", "<=") } else { ("greatest", "DESC", ">=") };
-        let order = format!("ORDER BY {end}_{name} {way}, last_key {way}");
+        let order = format!(
+            "{} AND last_key >= {first_key} ORDER BY {end}_{name} {way}, last_key {way}",
+            self.some_zones
+        );
         format!(
-            "{} AND ({value}, l.sort_key) {before} (SELECT {end}_{name}, last_key FROM {} {order} LIMIT 1 OFFSET {})",
+            "{} AND ({value}, l.sort_key) {before} (SELECT {end}_{name}, last_key FROM {}{order} LIMIT 1 OFFSET {})",
             self.in_zones(&format!("{order} LIMIT {count}")),
             zones::summarised(self.workspace),
             count - 1
@@ -116,6 +129,17 @@ impl Matching {
 impl Store {
     async fn conn_for(&self, links: &Matching) -> Result<Conn> {
         if links.are_named { self.links.walk().await } else { self.links.read().await }
+    }
+
+    /// No link that has the tags is older than this. Among equal titles the oldest come first, and may all lack them.
+    async fn first_tagged(&self, links: &Matching) -> Result<i64> {
+        let sql =
+            "SELECT sort_key FROM link_tags WHERE workspace_id = ? AND tag = ? ORDER BY sort_key LIMIT 1";
+        let (mut conn, mut firsts) = (self.links.walk().await?, Vec::new());
+        for tag in &links.tags {
+            firsts.extend(conn.optional::<i64>(sql, params![links.workspace, tag.as_str()]).await?);
+        }
+        Ok(firsts.into_iter().min().unwrap_or(0))
     }
 
     pub async fn count_matching(&self, links: &Matching) -> Result<u64> {
@@ -157,7 +181,7 @@ impl Store {
         let zones = (2 * range.end + 2).saturating_mul(all.max(1)).div_ceil(total.max(1));
         let shortcut = match text {
             _ if zones > total / ZONE_COST || links.are_named => None,
-            Some(text) => Some(links.in_first_zones(text, ascending, zones)),
+            Some(text) => Some(links.in_first_zones(text, ascending, self.first_tagged(links).await?, zones)),
             // The newest links' zone is always read. Among this many, it takes little of the page.
             None => (order == Order::Random)
                 .then(|| links.in_zones(&format!("ORDER BY random() LIMIT {}", zones.max(50)))),

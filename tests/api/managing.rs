@@ -291,3 +291,23 @@ async fn a_search_finds_the_few_old_links_that_its_other_word_or_its_filter_leav
     }
     assert_eq!(codes(&app, "q=parcel&tag=late&limit=4").await.len(), 30);
 }
+
+#[tokio::test]
+async fn a_cursor_serves_only_the_order_that_gave_it() {
+    let app = App::start().await;
+    app.admin().links([json!({"url": URL}), json!({"url": URL})]).await;
+    for (given, used) in [("newest", "clicks"), ("clicks", "newest")] {
+        let page = app.admin().get(&format!("/links?limit=1&sort={given}")).await.expect(200);
+        let next = format!("/links?sort={used}&cursor={}", text(&page, "nextCursor"));
+        app.admin().get(&next).await.problem(400, "invalid_cursor");
+    }
+}
+
+#[tokio::test]
+async fn a_short_url_is_found_as_people_write_it() {
+    let app = App::with(&[("PUBLIC_BASE_URL", "https://s.test")]).await;
+    app.link_to("menu", URL).await;
+    for written in ["https://s.test/menu", "s.test/menu", "https://s.test/menu/"] {
+        assert_eq!(codes(&app, &format!("q={written}")).await, ["menu"]);
+    }
+}

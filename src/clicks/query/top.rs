@@ -1,4 +1,4 @@
-//! Clicks added up by link.
+//! Clicks added up, in all or by link.
 
 use foldhash::HashMap;
 
@@ -45,7 +45,21 @@ impl Reader for ByLink {
     }
 }
 
+struct Total(u64);
+
+impl Reader for Total {
+    fn read(&mut self, _: &PageInfo, block: &Block, picked: &Picked) {
+        self.0 += picked.people.iter().map(|&row| block.weight(row)).sum::<u64>();
+    }
+}
+
 impl Clicks {
+    /// All recorded clicks by people, in a fraction of the time that their statistics take.
+    pub async fn total(&self, scope: &Scope) -> Result<u64> {
+        let (mut scan, pages) = self.scan(scope, &Selection::default()).await?;
+        Ok(scan.feed(&pages, Total(0)).await?.0)
+    }
+
     async fn by_link(
         &self,
         scope: &Scope,

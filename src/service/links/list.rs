@@ -11,6 +11,7 @@ use crate::domain::link::{Link, LinkView, Status, parse_tag};
 use crate::domain::page::{self, Page, given};
 use crate::domain::search::Query;
 use crate::domain::site::Site;
+use crate::domain::target::with_scheme;
 use crate::domain::{DomainId, Error, LinkId, Result, Time, code};
 use crate::service::Service;
 use crate::store::links::Filter;
@@ -79,6 +80,7 @@ impl ListQuery {
 #[derive(Clone, Copy)]
 enum Position {
     Ranked(Option<Rank>),
+    Unclicked(i64),
     Before(i64),
 }
 
@@ -102,13 +104,15 @@ impl Service {
         let from = match cursor.map(|cursor| self.secret().read_cursor(cursor)).as_ref().map(Option::as_deref)
         {
             None => Position::start(by_clicks),
-            Some(Some(&[before])) => Position::Before(before),
+            Some(Some(&[before])) if !by_clicks => Position::Before(before),
+            Some(Some(&[0, before])) if by_clicks => Position::Unclicked(before),
             Some(Some(&[clicks, link])) if by_clicks => Position::Ranked(Some((clicks as u64, LinkId(link)))),
             Some(_) => return Err(page::bad_cursor()),
         };
-        let links = self.links_from(&filter, from, by_clicks, limit + 1).await?;
+        let links = self.links_from(&filter, from, limit + 1).await?;
         let page = Page::cut(links, limit, |(clicks, link)| match clicks {
             Some(clicks) => self.secret().cursor(&[*clicks as i64, link.id.0]),
+            None if by_clicks => self.secret().cursor(&[0, link.sort_key()]),
             None => self.secret().cursor(&[link.sort_key()]),
         });
         let items = self.views(page.items.into_iter().map(|(_, link)| link).collect()).await?;
@@ -122,20 +126,14 @@ impl Service {
         by_clicks: bool,
         limit: usize,
     ) -> Result<Vec<Link>> {
-        let links = self.links_from(filter, Position::start(by_clicks), by_clicks, limit).await?;
+        let links = self.links_from(filter, Position::start(by_clicks), limit).await?;
         Ok(links.into_iter().map(|(_, link)| link).collect())
     }
 
-    async fn links_from(
-        &self,
-        filter: &Filter,
-        from: Position,
-        by_clicks: bool,
-        limit: usize,
-    ) -> Result<Listed> {
+    async fn links_from(&self, filter: &Filter, from: Position, limit: usize) -> Result<Listed> {
         match from {
             Position::Ranked(after) => ByClicks::new(self, filter, limit).await?.page_after(after).await,
-            Position::Before(before) if by_clicks => {
+            Position::Unclicked(before) => {
                 ByClicks::new(self, filter, limit).await?.unclicked_before(before).await
             }
             Position::Before(before) => {
@@ -154,9 +152,10 @@ impl Service {
         };
         let mut slots = given(&query.code).map(slots_of);
         let mut words = given(&query.q);
-        let short_url = words.and_then(|words| site.locate(&words.parse().ok()?));
-        if let Some((domain, code)) = short_url.filter(|_| slots.is_none()) {
-            (words, slots) = (None, Some(vec![self.secret().slot(domain, &code::nfc(&code))]));
+        let short_url = words.and_then(|words| site.locate(&with_scheme(words).parse().ok()?));
+        if let Some((domain, code)) = short_url.filter(|(_, code)| slots.is_none() && !code.is_empty()) {
+            let code = code::nfc(code.trim_end_matches('/'));
+            (words, slots) = (None, Some(vec![self.secret().slot(domain, &code)]));
         }
         Ok(Filter {
             workspace: caller.workspace,

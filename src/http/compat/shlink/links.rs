@@ -147,9 +147,11 @@ pub async fn list(State(service): Shared, Key(caller): Key, given: Parameters) -
         "title" => Order::Title,
         "visits" | "nonBotVisits" => Order::Clicks,
         _ => {
-            return Err(
-                unsupported("orderBy", "must be dateCreated, shortCode, longUrl, title or visits").into()
-            );
+            return Err(unsupported(
+                "orderBy",
+                "must be dateCreated, shortCode, longUrl, title, visits or nonBotVisits",
+            )
+            .into());
         }
     };
     let tags = |name, mode| TagSet { tags: given.list(name), all: given.get(mode) == Some("all") };

@@ -17,7 +17,6 @@ use crate::domain::caller::{Caller, Right};
 use crate::domain::catalog::{Catalog, Order};
 use crate::domain::link::{LinkFields, LinkView};
 use crate::domain::page::MAX_LIMIT;
-use crate::domain::stats::StatsQuery;
 use crate::domain::target::with_scheme;
 use crate::domain::{Error, Kind, Result, Time};
 use crate::http::Response;
@@ -180,7 +179,7 @@ async fn stats(service: &Service, caller: &Caller, parameters: &Parameters) -> R
 
 async fn totals(service: &Service, caller: &Caller) -> Result<Value> {
     let (_, links) = service.catalog(caller, &Catalog::default(), 0..0).await?;
-    let clicks = service.stats(caller, None, &StatsQuery::default()).await?.clicks;
+    let clicks = service.total_clicks(caller).await?;
     Ok(json!({ "total_links": links.to_string(), "total_clicks": clicks.to_string() }))
 }
 
