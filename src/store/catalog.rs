@@ -96,37 +96,39 @@ impl Matching {
             are_named,
         }
     }
-
-    /// A `FROM` clause for those in the zones that `chosen` selects, or that have no summary.
-    fn in_zones(&self, chosen: &str) -> String {
-        let within = zones::within(self.workspace.0, "l.sort_key");
-        format!("{} CROSS JOIN {} AND {within}", zones::with_unknown(self.workspace, chosen), self.from_each)
-    }
-
-    /// A `FROM` clause for those that come before all links outside the first `count` zones in this order, of the
-    /// zones that end at `first_key` or later.
-    fn in_first_zones(
-        &self,
-        Text { name, value }: Text,
-        ascending: bool,
-        first_key: i64,
-        count: usize,
-    ) -> String {
-        let (end, way, before) = if ascending { ("least", "ASC", "<=") } else { ("greatest", "DESC", ">=") };
-        let order = format!(
-            "{} AND last_key >= {first_key} ORDER BY {end}_{name} {way}, last_key {way}",
-            self.some_zones
-        );
-        format!(
-            "{} AND ({value}, l.sort_key) {before} (SELECT {end}_{name}, last_key FROM {}{order} LIMIT 1 OFFSET {})",
-            self.in_zones(&format!("{order} LIMIT {count}")),
-            zones::summarised(self.workspace),
-            count - 1
-        )
-    }
 }
 
 impl Store {
+    /// A `FROM` clause for those that meet `more`, in the zones that `chosen` selects or that have no summary.
+    fn in_zones(&self, links: &Matching, chosen: &str, more: &str) -> String {
+        let (zones, from) =
+            (zones::with_unknown(links.workspace, chosen), format!("{}{more}", links.from_each));
+        zones::through(self.engine(), links.workspace, &zones, &from, "l.sort_key")
+    }
+
+    /// A `FROM` clause for those that come before all links outside the first `count` zones in this order.
+    async fn in_first_zones(
+        &self,
+        links: &Matching,
+        text: Text,
+        ascending: bool,
+        count: usize,
+    ) -> Result<String> {
+        let (end, way, before) = if ascending { ("least", "ASC", "<=") } else { ("greatest", "DESC", ">=") };
+        let (bound, first_key) = (format!("{end}_{}", text.name), self.first_tagged(links).await?);
+        let order = format!(
+            "{} AND last_key >= {first_key} ORDER BY {bound} {way}, last_key {way}",
+            links.some_zones
+        );
+        let is_early = format!(
+            " AND ({}, l.sort_key) {before} (SELECT {bound}, last_key FROM {}{order} LIMIT 1 OFFSET {})",
+            text.value,
+            zones::summarised(links.workspace),
+            count - 1
+        );
+        Ok(self.in_zones(links, &format!("{order} LIMIT {count}"), &is_early))
+    }
+
     async fn conn_for(&self, links: &Matching) -> Result<Conn> {
         if links.are_named { self.links.walk().await } else { self.links.read().await }
     }
@@ -145,7 +147,8 @@ impl Store {
     pub async fn count_matching(&self, links: &Matching) -> Result<u64> {
         let count: i64 = match &links.whole_zones {
             Some(whole) => {
-                let mixed = links.in_zones(&format!("{} AND NOT (links > 0{whole})", links.some_zones));
+                let mixed =
+                    self.in_zones(links, &format!("{} AND NOT (links > 0{whole})", links.some_zones), "");
                 let sql = format!(
                     "SELECT CAST(coalesce(sum(links), 0) AS BIGINT) + (SELECT count(*) FROM {mixed}) FROM {}{whole}",
                     zones::summarised(links.workspace)
@@ -181,10 +184,10 @@ impl Store {
         let zones = (2 * range.end + 2).saturating_mul(all.max(1)).div_ceil(total.max(1));
         let shortcut = match text {
             _ if zones > total / ZONE_COST || links.are_named => None,
-            Some(text) => Some(links.in_first_zones(text, ascending, self.first_tagged(links).await?, zones)),
+            Some(text) => Some(self.in_first_zones(links, text, ascending, zones).await?),
             // The newest links' zone is always read. Among this many, it takes little of the page.
             None => (order == Order::Random)
-                .then(|| links.in_zones(&format!("ORDER BY random() LIMIT {}", zones.max(50)))),
+                .then(|| self.in_zones(links, &format!("ORDER BY random() LIMIT {}", zones.max(50)), "")),
         };
         let way = if ascending { "ASC" } else { "DESC" };
         let first = text.map(|text| text.value).or((order == Order::Random).then_some("random()"));

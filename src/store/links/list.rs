@@ -54,24 +54,26 @@ impl Filter {
             (own + self.tag.as_ref().map_or("", |_| HAS_TAG), "l.sort_key")
         };
 
-        let (may_match, within) = (self.on_zones(), zones::within(workspace, key));
+        let (may_match, engine) = (self.on_zones(), conn.engine());
         let stretches = if may_match.is_empty() {
-            vec![format!("{from} AND {key} BETWEEN {first} AND {last} ORDER BY")]
+            vec![format!("{from} AND {key} BETWEEN {first} AND {last} ORDER BY {key}")]
         } else {
             // The rest of the zone that the page starts in, then those below.
+            let below = format!(
+                "(SELECT last_key FROM link_zones WHERE workspace_id = {workspace} AND last_key >= {first}
+                  AND last_key < {last} AND (links IS NULL OR links > 0{may_match})) z"
+            );
+            let through = |zones: &str| zones::through(engine, self.workspace, zones, &from, key);
+            let key = if engine == Engine::Sqlite { key } else { "l.sort_key" };
             vec![
-                format!("(SELECT {last} AS last_key) z CROSS JOIN {from} AND {within} ORDER BY"),
-                format!(
-                    "(SELECT last_key FROM link_zones WHERE workspace_id = {workspace} AND last_key >= {first}
-                      AND last_key < {last} AND (links IS NULL OR links > 0{may_match})) z
-                     CROSS JOIN {from} AND {within} ORDER BY z.last_key DESC,"
-                ),
+                format!("{} ORDER BY {key}", through(&format!("(SELECT {last} AS last_key) z"))),
+                format!("{} ORDER BY z.last_key DESC, {key}", through(&below)),
             ]
         };
         let mut found = Vec::new();
         for stretch in stretches {
             if found.len() < limit {
-                let sql = format!("SELECT {columns} FROM {stretch} {key} DESC LIMIT {}", limit - found.len());
+                let sql = format!("SELECT {columns} FROM {stretch} DESC LIMIT {}", limit - found.len());
                 found.extend(conn.all(&sql, Vec::from_iter(self.tag.as_deref().map(Param::from))).await?);
             }
         }

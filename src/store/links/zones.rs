@@ -9,7 +9,7 @@ use super::filter::NOT_USED_UP;
 use super::key_spans;
 use crate::domain::link::Link;
 use crate::domain::{LinkId, Result, WorkspaceId};
-use crate::store::db::params;
+use crate::store::db::{Engine, params};
 use crate::store::{Store, Write};
 
 /// What links `l` can be sorted by besides their age. A zone keeps the `least_` and `greatest_` of each.
@@ -32,11 +32,21 @@ fn ends_a_zone(link: LinkId) -> bool {
 }
 
 /// The condition that `key` lies in the zone `z`, which may be any row with a `last_key`.
-pub fn within(workspace: impl Display, key: &str) -> String {
+fn within(workspace: impl Display, key: &str) -> String {
     format!(
         "{key} <= z.last_key AND {key} > coalesce(
             (SELECT max(p.last_key) FROM link_zones p WHERE p.workspace_id = {workspace} AND p.last_key < z.last_key), -1)"
     )
+}
+
+/// A `FROM` clause that goes through `zones`, a table `z`, and finds the links `l` of `from` in each by their `key`.
+pub fn through(engine: Engine, workspace: WorkspaceId, zones: &str, from: &str, key: &str) -> String {
+    let from = format!("{from} AND {}", within(workspace.0, key));
+    match engine {
+        Engine::Sqlite => format!("{zones} CROSS JOIN {from}"),
+        // Otherwise, until it has analysed an import, the planner may try every link against each zone.
+        Engine::Postgres => format!("{zones} CROSS JOIN LATERAL (SELECT l.* FROM {from} OFFSET 0) l"),
+    }
 }
 
 /// A table `z` of the zones that `chosen` selects from `summarised`, and of all that have no summary.
